@@ -1,0 +1,53 @@
+cmake_minimum_required(VERSION 3.25)
+project(rewrite VERSION 0.1.0 LANGUAGES C CXX)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+# Fused multiply-adds would make folded constants depend on the machine.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Werror -ffp-contract=off)
+
+find_package(fmt REQUIRED)
+find_package(TBB REQUIRED)
+find_package(Protobuf REQUIRED)
+find_package(ONNX REQUIRED)
+find_package(pegtl 3 REQUIRED)
+find_package(Eigen3 REQUIRED)
+find_package(CLI11 REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(absl REQUIRED)
+
+# One library a layer, so that the linker keeps the layers apart.
+function(add_layer name folder)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
+  add_library(${name} STATIC ${sources})
+  target_include_directories(${name} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}>)
+endfunction()
+
+add_layer(rewrite_engine engine)
+target_link_libraries(rewrite_engine
+  PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+  PRIVATE TBB::tbb onnx_proto Eigen3::Eigen nlohmann_json::nlohmann_json)
+
+add_layer(rewrite_dsl dsl)
+target_link_libraries(rewrite_dsl PUBLIC rewrite_engine PRIVATE taocpp::pegtl)
+
+add_layer(rewrite_kernels kernels)
+target_link_libraries(rewrite_kernels PUBLIC rewrite_engine PRIVATE Eigen3::Eigen)
+
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/rewrite-run/*.cpp)
+add_executable(rewrite-run ${cli_sources})
+target_compile_definitions(rewrite-run PRIVATE REWRITE_VERSION="${PROJECT_VERSION}")
+target_link_libraries(rewrite-run PRIVATE rewrite_dsl rewrite_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+include(CTest)
+if(BUILD_TESTING)
+  add_subdirectory(tests)
+endif()

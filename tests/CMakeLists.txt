@@ -1,0 +1,20 @@
+find_package(Catch2 REQUIRED)
+
+add_library(test_main OBJECT main.cpp)
+target_include_directories(test_main PUBLIC ${PROJECT_SOURCE_DIR})
+target_link_libraries(test_main PUBLIC $<IF:$<TARGET_EXISTS:Catch2::Catch2WithMain>,Catch2::Catch2WithMain,Catch2::Catch2>)
+target_compile_definitions(test_main PUBLIC REWRITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_options(test_main PUBLIC -O0)  # Tests take longer to compile than to run.
+
+# One program a folder: tests/engine/extract/*_test.cpp become `test_engine_extract`.
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH folder)
+  string(REPLACE "/" "_" name "test_${folder}")
+  if(NOT TARGET ${name})
+    add_executable(${name})
+    target_link_libraries(${name} PRIVATE test_main rewrite_dsl rewrite_kernels onnx_proto)
+    add_test(NAME ${folder} COMMAND ${name})
+  endif()
+  target_sources(${name} PRIVATE ${source})
+endforeach()
