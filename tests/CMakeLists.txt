@@ -18,3 +18,14 @@ foreach(source IN LISTS sources)
   endif()
   target_sources(${name} PRIVATE ${source})
 endforeach()
+
+file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+foreach(script IN LISTS scripts)
+  add_test(NAME ${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_pytest tests/${script}
+           WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${script} PROPERTIES
+    ENVIRONMENT REWRITE_RUN=$<TARGET_FILE:rewrite-run>
+    SKIP_RETURN_CODE 77)
+endforeach()
+
+add_test(NAME rules COMMAND rewrite-run test rules WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})

@@ -1,0 +1,23 @@
+"""Fixtures for every Python test."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+@pytest.fixture(scope="session")
+def rewrite_run():
+    """Runs the product, checks its exit status, and returns the finished process with its output as text."""
+    binary = os.environ.get("REWRITE_RUN", ROOT / "build/rewrite-run")
+
+    def run(*arguments, status=0, **options):
+        command = [binary, *map(str, arguments)]
+        result = subprocess.run(command, capture_output=True, text=True, **options)
+        assert result.returncode == status, f"exit status {result.returncode}\n{result.stdout}{result.stderr}"
+        return result
+
+    return run
