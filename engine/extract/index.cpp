@@ -49,16 +49,17 @@ std::vector<uint8_t> find_grounded(const Index& index) {
   return grounded;
 }
 
-std::vector<Cost> to_fixed_point(const Index& index, const Problem& problem) {
+void price(Index& index, const Problem& problem, double ceiling) {
+  auto cost_of = [&](uint32_t candidate) { return std::min(problem.candidates[candidate].cost, ceiling); };
   long double bound = 1e-280;
   for (uint32_t id = 0; id < index.class_count(); ++id) {
     double dearest = 0;
     for (uint32_t candidate : index.candidates[id]) {
-      dearest = std::max(dearest, problem.candidates[candidate].cost);
+      dearest = std::max(dearest, cost_of(candidate));
     }
     bound += dearest;
   }
-  const double scale = std::ldexp(1.0, kCostBits - 1 - std::ilogb(bound));
+  index.scale = std::ldexp(1.0, kCostBits - 1 - std::ilogb(bound));
 
   // The first seed to name a candidate ranks it.
   const auto seed_count = static_cast<Cost>(problem.seeds.size());
@@ -70,15 +71,15 @@ std::vector<Cost> to_fixed_point(const Index& index, const Problem& problem) {
     Cost position = 0;
     for (uint32_t candidate : index.candidates[id]) {
       if (costs[candidate] == seed_count) costs[candidate] += std::min(position++, kLargestTieBreak);
-      costs[candidate] += static_cast<Cost>(problem.candidates[candidate].cost * scale);
+      costs[candidate] += static_cast<Cost>(cost_of(candidate) * index.scale);
     }
   }
-  return costs;
+  index.cost = std::move(costs);
 }
 
 }  // namespace
 
-Index::Index(const Problem& problem) : roots(problem.roots) {
+Index::Index(const Problem& problem, double ceiling) : roots(problem.roots) {
   std::vector<uint8_t> usable;
   std::vector<uint32_t> last_reader(problem.class_count, kNoChoice);
   for (const Problem::Candidate& candidate : problem.candidates) {
@@ -95,7 +96,7 @@ Index::Index(const Problem& problem) : roots(problem.roots) {
   if (const auto grounded = find_grounded(*this); grounded != usable) {
     group(*this, problem.class_count, grounded);
   }
-  cost = to_fixed_point(*this, problem);
+  price(*this, problem, ceiling);
 }
 
 std::vector<uint32_t> Index::operand_counts() const {

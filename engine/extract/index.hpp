@@ -45,7 +45,8 @@ class Lists {
 
 // Candidates keep the numbers that they have in the problem.
 struct Index {
-  explicit Index(const Problem& problem);
+  // Costs above `ceiling` count as `ceiling`.
+  Index(const Problem& problem, double ceiling);
 
   uint32_t class_count() const { return candidates.size(); }
   uint32_t candidate_count() const { return operands.size(); }
@@ -58,6 +59,7 @@ struct Index {
   Lists operands;    // By candidate, without repeats.
   std::vector<uint32_t> owner;
   std::vector<Cost> cost;  // The lowest bits break ties: for a seed, then for an earlier candidate.
+  double scale = 1;        // What a cost of 1 has become.
 };
 
 // An acyclic choice for every class that has one, whether the roots need it or not.

@@ -3,6 +3,7 @@
 #include "engine/extract/solver.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <optional>
 #include <utility>
 
@@ -15,6 +16,10 @@
 
 namespace rewrite::extract {
 namespace {
+
+constexpr double kLeastResolution = 0x1p26;
+// Sums of costs that are relatively this close differ only by the order of adding.
+constexpr double kRounding = 1e-12;
 
 // For each class, how many classes could read it, and at least one.
 std::vector<uint32_t> count_readers(const Index& index) {
@@ -30,13 +35,13 @@ std::vector<uint32_t> count_readers(const Index& index) {
 
 class Solver {
  public:
-  explicit Solver(const Problem& problem)
+  Solver(const Problem& problem, double ceiling)
       : problem_(problem),
-        index_(problem),
+        index_(problem, ceiling),
         components_(find_components(index_, index_.candidates)),
         conversions_(find_conversions(index_, components_)) {}
 
-  Solution solve() && {
+  Solution solve() {
     const bool optimal = attempt(count_readers(index_));
     if (!optimal) attempt(std::vector(index_.class_count(), 1U));
     for (const std::vector<uint32_t>& seed : problem_.seeds) {
@@ -47,11 +52,19 @@ class Solver {
     return {std::move(best_->selection.choices), best_->cost};
   }
 
+  // Whether fixed point left enough digits for the parts of a solution of this cost.
+  bool resolves(double cost) const { return cost == 0 || cost * index_.scale >= kLeastResolution; }
+
  private:
   struct Priced {
     Selection selection;
     double cost = 0;
     Cost fixed_cost = 0;
+
+    bool beats(const Priced& other) const {
+      const bool tied = std::abs(cost - other.cost) <= kRounding * std::min(cost, other.cost);
+      return tied ? fixed_cost < other.fixed_cost : cost < other.cost;
+    }
   };
 
   // Returns whether the best selection is now known to be optimal.
@@ -63,7 +76,6 @@ class Solver {
     return swept.optimal;
   }
 
-  // Compares by the caller's costs first, as fixed point loses the small ones beside a huge one.
   void offer(Selection selection) {
     const std::vector<uint32_t> references = count_references(index_, selection);
     Priced priced{std::move(selection)};
@@ -72,9 +84,7 @@ class Solver {
       priced.cost += problem_.candidates[priced.selection.choices[id]].cost;
       priced.fixed_cost += index_.cost[priced.selection.choices[id]];
     }
-    if (!best_ || std::pair(priced.cost, priced.fixed_cost) < std::pair(best_->cost, best_->fixed_cost)) {
-      best_ = std::move(priced);
-    }
+    if (!best_ || priced.beats(*best_)) best_ = std::move(priced);
   }
 
   const Problem& problem_;
@@ -87,7 +97,14 @@ class Solver {
 }  // namespace
 
 Solution solve(const Problem& problem) {
-  return Solver(problem).solve();
+  // A huge penalty leaves ordinary costs no digits. Once a solution avoids it, any cost above that solution's
+  // serves as well.
+  for (double ceiling = INFINITY;;) {
+    Solver solver(problem, ceiling);
+    Solution solution = solver.solve();
+    if (solver.resolves(solution.cost) || 4 * solution.cost >= ceiling) return solution;
+    ceiling = 2 * solution.cost;
+  }
 }
 
 }  // namespace rewrite::extract

@@ -40,11 +40,13 @@ class Scheduler {
     std::vector<Step> steps;
     while (true) {
       for (uint32_t task : drain(kHost)) steps.push_back({kHost, {task}});
-      if (ready_.empty()) return steps;
+      if (ready_.empty()) break;
       const auto urgency = [](const auto& entry) { return entry.second.most_turns; };
       const uint32_t device = std::ranges::max_element(ready_, {}, urgency)->first;
       steps.push_back({device, drain(device)});
     }
+    move_feeders(steps);
+    return steps;
   }
 
  private:
@@ -71,6 +73,31 @@ class Scheduler {
     ready_.erase(device);
     std::ranges::sort(done);
     return done;
+  }
+
+  // A task that only feeds a later partition of its device joins that partition, with all that only feeds the
+  // task, and saves a crossing. Otherwise the weights of a whole network would be prepared in the first.
+  void move_feeders(std::vector<Step>& steps) const {
+    std::vector<uint32_t> step_of(tasks_.size());
+    for (uint32_t step = 0; step < steps.size(); ++step) {
+      for (uint32_t task : std::exchange(steps[step].tasks, {})) step_of[task] = step;
+    }
+    std::vector<uint8_t> separable(tasks_.size());
+    for (uint32_t task = 0; task < tasks_.size(); ++task) {
+      separable[task] = std::ranges::all_of(tasks_[task].operands, [&](uint32_t operand) {
+        const bool unshared = users_[operand].front() == users_[operand].back();
+        return step_of[operand] != step_of[task] || (separable[operand] && unshared);
+      });
+    }
+    for (size_t task = tasks_.size(); task-- > 0;) {
+      if (tasks_[task].device == kHost || !separable[task] || users_[task].empty()) continue;
+      const uint32_t step = step_of[users_[task].front()];
+      auto is_there = [&](uint32_t user) { return step_of[user] == step; };
+      if (steps[step].device == tasks_[task].device && std::ranges::all_of(users_[task], is_there))
+        step_of[task] = step;
+    }
+    for (uint32_t task = 0; task < tasks_.size(); ++task) steps[step_of[task]].tasks.push_back(task);
+    std::erase_if(steps, [](const Step& step) { return step.tasks.empty(); });
   }
 
   const std::vector<Task>& tasks_;
