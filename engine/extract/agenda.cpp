@@ -20,7 +20,8 @@ class Planner {
 
   Agenda plan(const Components& whole, std::span<const uint8_t> conversions) && {
     shortlist(whole, conversions);
-    const Components components = agenda_.exhaustive ? whole : find_components(index_, shortlist_);
+    const Components components = agenda_.abridged ? find_components(index_, agenda_.shortlist) : whole;
+    agenda_.exhaustive = !agenda_.abridged;
     const std::vector<uint32_t>& order = estimate_.selection.order;
     const Lists members = Lists::grouped(components.sizes.size(), [&](auto add) {
       for (size_t i = order.size(); i-- > 0;) add(components.of[order[i]], order[i]);
@@ -55,9 +56,9 @@ class Planner {
         std::ranges::partial_sort(kept, kept.begin() + kMostOptions);
         kept.resize(kMostOptions);
       }
-      agenda_.exhaustive &= kept.size() == index_.candidates[id].size();
-      for (const auto& entry : kept) shortlist_.push(entry.second);
-      shortlist_.end_list();
+      agenda_.abridged |= kept.size() < index_.candidates[id].size();
+      for (const auto& entry : kept) agenda_.shortlist.push(entry.second);
+      agenda_.shortlist.end_list();
     }
   }
 
@@ -69,7 +70,7 @@ class Planner {
     std::vector<uint32_t> readers(members.size());
     for (uint32_t component = 0; component < members.size(); ++component) {
       for (uint32_t id : members[component]) {
-        for (uint32_t candidate : shortlist_[id]) {
+        for (uint32_t candidate : agenda_.shortlist[id]) {
           for (uint32_t operand : index_.operands[candidate]) {
             const uint32_t other = components.of[operand];
             if (other == component) continue;
@@ -124,7 +125,7 @@ class Planner {
 
   void add_visit(uint32_t id, auto admits) {
     const size_t before = agenda_.options.item_count();
-    for (uint32_t candidate : shortlist_[id]) {
+    for (uint32_t candidate : agenda_.shortlist[id]) {
       if (admits(candidate)) agenda_.options.push(candidate);
     }
     if (agenda_.options.item_count() == before) return;
@@ -135,7 +136,6 @@ class Planner {
   const Index& index_;
   const Estimate& estimate_;
   std::vector<uint32_t> rank_;  // By class: its place in the estimate's order.
-  Lists shortlist_;             // By class. It always holds the estimate's choice.
   Agenda agenda_;
 };
 

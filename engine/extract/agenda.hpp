@@ -22,7 +22,9 @@ struct Agenda {
   // By visit: candidates of one class, never none. Their operands all have a later visit.
   Lists options;
   std::vector<uint32_t> last_visit;  // By class.
-  bool exhaustive = true;            // Whether every acyclic solution can be reached through `options`.
+  Lists shortlist;         // By class: the few candidates worth trying, the estimate's choice among them.
+  bool abridged = false;   // Whether `shortlist` leaves any out.
+  bool exhaustive = true;  // Whether every acyclic solution can be reached through `options`.
 };
 
 Agenda plan(const Index& index, const Components& components, std::span<const uint8_t> conversions,

@@ -90,6 +90,7 @@ Index::Index(const Problem& problem, double ceiling) : roots(problem.roots) {
     }
     operands.end_list();
     owner.push_back(candidate.owner);
+    if (candidate.operand_count == 0 && candidate.cost == 0) free_classes.push_back(candidate.owner);
     usable.push_back(last_reader[candidate.owner] != number && std::isfinite(candidate.cost));
   }
   group(*this, problem.class_count, usable);

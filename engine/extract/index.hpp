@@ -54,9 +54,10 @@ struct Index {
   std::vector<uint32_t> operand_counts() const;
 
   std::span<const uint32_t> roots;
-  Lists candidates;  // By class.
-  Lists users;       // By class: the candidates that read it.
-  Lists operands;    // By candidate, without repeats.
+  std::vector<uint32_t> free_classes;  // They have a leaf that costs nothing.
+  Lists candidates;                    // By class.
+  Lists users;                         // By class: the candidates that read it.
+  Lists operands;                      // By candidate, without repeats.
   std::vector<uint32_t> owner;
   std::vector<Cost> cost;  // The lowest bits break ties: for a seed, then for an earlier candidate.
   double scale = 1;        // What a cost of 1 has become.

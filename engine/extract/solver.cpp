@@ -1,5 +1,5 @@
 // The solver's stages: estimate each class from the leaves up, sweep from the roots down, and, unless the
-// sweep proved its answer optimal, improve it locally and try again under other estimates.
+// sweep proved its answer optimal, improve it locally and try again with tree costs as the estimate.
 #include "engine/extract/solver.hpp"
 
 #include <algorithm>
@@ -17,6 +17,7 @@
 namespace rewrite::extract {
 namespace {
 
+constexpr uint32_t kMostCandidatesToRetry = 200'000;
 constexpr double kLeastResolution = 0x1p26;
 // Sums of costs that are relatively this close differ only by the order of adding.
 constexpr double kRounding = 1e-12;
@@ -42,8 +43,9 @@ class Solver {
         conversions_(find_conversions(index_, components_)) {}
 
   Solution solve() {
-    const bool optimal = attempt(count_readers(index_));
-    if (!optimal) attempt(std::vector(index_.class_count(), 1U));
+    const auto [optimal, abridged] = attempt(count_readers(index_));
+    if (abridged && index_.candidate_count() <= kMostCandidatesToRetry)
+      attempt(std::vector(index_.class_count(), 1U));
     for (const std::vector<uint32_t>& seed : problem_.seeds) {
       const Selection seeded = complete(index_, seed, best_->selection);
       offer(seeded);
@@ -67,13 +69,18 @@ class Solver {
     }
   };
 
-  // Returns whether the best selection is now known to be optimal.
-  bool attempt(const std::vector<uint32_t>& shares) {
+  struct Outcome {
+    bool optimal;
+    bool abridged;  // The estimate ruled candidates out, so another might do better.
+  };
+
+  Outcome attempt(const std::vector<uint32_t>& shares) {
     const Estimate guess = estimate(index_, components_, conversions_, shares);
-    const Swept swept = sweep(index_, plan(index_, components_, conversions_, guess), guess);
+    const Agenda agenda = plan(index_, components_, conversions_, guess);
+    const Swept swept = sweep(index_, agenda, guess);
     Selection selection = complete(index_, swept.candidates, guess.selection);
     offer(swept.optimal ? std::move(selection) : improve(index_, selection));
-    return swept.optimal;
+    return {swept.optimal, agenda.abridged};
   }
 
   void offer(Selection selection) {

@@ -42,6 +42,8 @@ class Sweeper {
 
   Swept run() && {
     for (uint32_t root : index_.roots) slot_of_[root] = kNeededByAll;
+    // States that differ only in which constants they read are one state.
+    for (uint32_t id : index_.free_classes) slot_of_[id] = kNeededByAll;
     for (uint32_t visit = 0; visit < agenda_.options.size(); ++visit) decide(visit);
 
     // Of a class's visits the last to choose holds, as everything that it reads was chosen later still.
@@ -61,6 +63,13 @@ class Sweeper {
     double promise = 0;  // The cost, and an estimate of what `needs` will add.
     uint32_t history = kNoChoice;
     uint32_t candidate = kNoChoice;  // Just chosen, and not yet in the history.
+
+    auto key() const { return std::tie(cost, needs, candidate, history); }
+  };
+  struct Conversion {
+    Slots from;
+    int slot;
+    Cost cost;
   };
   struct Decision {
     uint32_t previous;
@@ -82,12 +91,17 @@ class Sweeper {
       if (!take_slot(id)) return;
       for (State& state : states_) state.needs |= bit(slot_of_[id]);
     }
-    branch(options, slot_of_[id] == kNeededByAll ? 0 : bit(slot_of_[id]), last);
-    prune(visit);
+    branch(options, slots_of(id), last);
+    if (next_.size() == states_.size()) {
+      std::swap(states_, next_);  // Pruning can wait until they multiply.
+    } else {
+      prune();
+    }
+    if (states_.size() > width_) thin_out(visit);
+    record();
     release_slots();
   }
 
-  // `own` is the class's slot, or empty when every state needs the class.
   void branch(std::span<const uint32_t> options, Slots own, bool last) {
     next_.clear();
     for (const State& state : states_) {
@@ -114,41 +128,68 @@ class Sweeper {
     }
   }
 
-  void prune(uint32_t visit) {
-    const bool crowded = next_.size() > width_;
-    for (State& state : next_) {
-      state.promise = static_cast<double>(state.cost);
-      if (crowded) for_each_slot(state.needs, [&](int slot) { state.promise += slot_flow_[slot]; });
-    }
-    std::ranges::sort(next_, {}, [](const State& state) {
-      return std::tie(state.promise, state.cost, state.needs, state.candidate, state.history);
-    });
-
-    // Variations in what is decided much later must not crowd out the alternatives for what comes next.
-    Slots near = 0;
-    if (crowded) {
-      for_each_slot(taken_, [&](int slot) {
-        if (agenda_.last_visit[slot_class_[slot]] <= visit + kNear) near |= bit(slot);
-      });
-    }
+  // Keeps the states that no other beats.
+  void prune() {
+    std::ranges::sort(next_, {}, &State::key);
     states_.clear();
     for (const State& state : next_) {
-      auto beats = [&](const State& kept) {
-        return (kept.needs & ~state.needs) == 0 && kept.cost <= state.cost;
-      };
-      if (std::ranges::any_of(states_, beats)) continue;
-      auto alike = [&](const State& kept) { return ((kept.needs ^ state.needs) & near) == 0; };
-      if (states_.size() == width_) {
-        optimal_ = false;
-        break;
-      }
-      if (crowded && std::cmp_greater(std::ranges::count_if(states_, alike), width_ / 4)) {
-        optimal_ = false;
-        continue;
-      }
-      states_.push_back(state);
+      auto beats = [&](const State& kept) { return (kept.needs & ~state.needs) == 0; };
+      if (std::ranges::none_of(states_, beats)) states_.push_back(state);
     }
+  }
 
+  // Keeps the most promising states. Variations in what is decided much later must not crowd out the
+  // alternatives for what comes next, so only a quarter may agree on all the near classes.
+  void thin_out(uint32_t visit) {
+    optimal_ = false;
+    Slots near = 0;
+    conversions_.clear();
+    for_each_slot(taken_, [&](int slot) {
+      if (agenda_.last_visit[slot_class_[slot]] <= visit + kNear) near |= bit(slot);
+      collect_conversions(slot);
+    });
+    for (State& state : states_) {
+      state.promise = static_cast<double>(state.cost);
+      for_each_slot(state.needs, [&](int slot) { state.promise += estimate_.flow[slot_class_[slot]]; });
+    }
+    std::ranges::sort(states_, {}, [](const State& state) { return std::pair(state.promise, state.needs); });
+
+    next_.clear();
+    for (const State& state : states_) {
+      auto alike = [&](const State& kept) { return ((kept.needs ^ state.needs) & near) == 0; };
+      if (std::cmp_greater(std::ranges::count_if(next_, alike), width_ / 4)) continue;
+      if (!beaten_by_converting(state, next_)) next_.push_back(state);
+      if (next_.size() == width_) break;
+    }
+    std::swap(states_, next_);
+  }
+
+  void collect_conversions(int slot) {
+    for (uint32_t candidate : agenda_.shortlist[slot_class_[slot]]) {
+      const auto operands = index_.operands[candidate];
+      if (operands.size() != 1 || slot_of_[operands[0]] == kNeededByNone) continue;
+      conversions_.push_back({slots_of(operands[0]), slot, index_.cost[candidate]});
+    }
+  }
+
+  // Whether a rival could finish as `state` would, make what more it needs from that, and be no dearer.
+  bool beaten_by_converting(const State& state, std::span<const State> rivals) {
+    Slots within_reach = state.needs;
+    for (const auto& [from, slot, cost] : conversions_) {
+      if ((from & ~state.needs) != 0) continue;
+      slot_price_[slot] = (within_reach & bit(slot)) != 0 ? std::min(slot_price_[slot], cost) : cost;
+      within_reach |= bit(slot);
+    }
+    return std::ranges::any_of(rivals, [&](const State& rival) {
+      if ((rival.needs & ~within_reach) != 0) return false;
+      Cost cost = rival.cost;
+      for_each_slot(rival.needs & ~state.needs, [&](int slot) { cost += slot_price_[slot]; });
+      return cost <= state.cost;
+    });
+  }
+
+  // Costs become relative to the cheapest state, which keeps them far from overflow.
+  void record() {
     const Cost least = std::ranges::min(states_, {}, &State::cost).cost;
     for (State& state : states_) {
       state.cost -= least;
@@ -157,6 +198,9 @@ class Sweeper {
       state.history = static_cast<uint32_t>(history_.size() - 1);
     }
   }
+
+  // What a state must hold in order to need the class: nothing, if all need it.
+  Slots slots_of(uint32_t id) const { return slot_of_[id] == kNeededByAll ? 0 : bit(slot_of_[id]); }
 
   bool take_slot(uint32_t id) {
     if (~taken_ == 0) {
@@ -167,7 +211,6 @@ class Sweeper {
     taken_ |= bit(slot);
     slot_of_[id] = static_cast<uint8_t>(slot);
     slot_class_[slot] = id;
-    slot_flow_[slot] = estimate_.flow[id];
     return true;
   }
 
@@ -199,7 +242,8 @@ class Sweeper {
   std::vector<uint32_t> choices_;  // By class: the choices that every state shares.
   Slots taken_ = 0;
   std::array<uint32_t, 64> slot_class_{};
-  std::array<double, 64> slot_flow_{};
+  std::array<Cost, 64> slot_price_{};
+  std::vector<Conversion> conversions_;
   std::vector<State> states_{State{}};
   std::vector<State> next_;
   std::vector<Decision> history_;
