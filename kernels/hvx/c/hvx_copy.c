@@ -1,0 +1,47 @@
+/* Filling, strided copying and broadcasting of bytes, at any address and of any length. */
+#include "hvx_kernels.h"
+#include "hvx_vector.h"
+
+/* Stores `v` every `step` bytes, up to `count` bytes. */
+HVX_INLINE void tile(HVX_Vector v, int step, uint8_t* y, int count) {
+  for (; count >= HVX_BYTES; count -= step, y += step) hvx_store(y, v);
+  if (count > 0) hvx_store_part(y, v, count);
+}
+
+void hvx_fill(int value, uint8_t* y, int count) {
+  tile(Q6_Vb_vsplat_R(value), HVX_BYTES, y, count);
+}
+
+void hvx_copy_rows(const uint8_t* restrict x, int x_stride, uint8_t* restrict y, int y_stride, int rows,
+                   int bytes, int flip) {
+  const int whole = (unsigned)(bytes - 1) / HVX_BYTES;
+  const int tail = bytes - whole * HVX_BYTES;
+  for (int row = 0; row < rows && whole > 0; ++row) {
+    const uint8_t* from = x + row * x_stride;
+    uint8_t* to = y + row * y_stride;
+#pragma clang loop unroll(disable)
+    for (int i = 0; i < whole; ++i, from += HVX_BYTES, to += HVX_BYTES) {
+      hvx_store(to, hvx_flip(hvx_load(from), flip));
+    }
+  }
+  x += bytes - tail;
+  y += bytes - tail;
+  for (int row = 0; row < rows; ++row, x += x_stride, y += y_stride) {
+    hvx_store_part(y, hvx_flip(hvx_load_part(x, tail), flip), tail);
+  }
+}
+
+void hvx_repeat(const uint8_t* x, uint8_t* y, int outer, int times, int inner) {
+  const int step = HVX_BYTES / inner * inner;
+  for (int i = 0; i < outer; ++i, x += inner, y += times * inner) {
+    if (inner > HVX_BYTES) {
+      hvx_copy_rows(x, 0, y, inner, times, inner, 0);
+      continue;
+    }
+    HVX_Vector v = hvx_load_part(x, inner);
+    for (int filled = inner; filled < HVX_BYTES; filled *= 2) {
+      v = Q6_V_vmux_QVV(Q6_Q_vsetq_R(filled), v, Q6_V_vlalign_VVR(v, v, filled));
+    }
+    tile(v, step, y, times * inner);
+  }
+}

@@ -1,0 +1,35 @@
+/* Quantization of f32 with integer instructions, as v66 has no vector floating point. The significand is
+   multiplied by that of 1 / scale, and the exponents give a shift for each lane. */
+#include "hvx_requantize.h"
+
+/* x / scale with 16 fraction bits, or a number large enough to saturate. */
+HVX_INLINE HVX_Vector steps_of(const hvx_quantize_layer* layer, HVX_Vector bits) {
+  const HVX_Vector zero = Q6_V_vzero();
+  const HVX_Vector magnitude = Q6_V_vand_VV(bits, Q6_V_vsplat_R(0x7fffffff));
+  /* |x| = significand * 2^(exponent - 157). A subnormal number comes out wrong, but still rounds to zero. */
+  const HVX_Vector fraction = Q6_V_vand_VV(Q6_Vw_vasl_VwR(bits, 7), Q6_V_vsplat_R(0x3fffffff));
+  const HVX_Vector significand = Q6_V_vor_VV(fraction, Q6_V_vsplat_R(0x40000000));
+  const HVX_Vector exponent = Q6_Vuw_vlsr_VuwR(magnitude, 23);
+  const HVX_Vector shift = Q6_Vw_vsub_VwVw(Q6_V_vsplat_R(157 - 16 - layer->exponent), exponent);
+  const HVX_Vector product = hvx_multiply_high(significand, Q6_V_vsplat_R(layer->multiplier));
+  const HVX_Vector steps =
+      Q6_Vw_vasr_VwVw(product, Q6_Vw_vmin_VwVw(Q6_Vw_vmax_VwVw(shift, zero), Q6_V_vsplat_R(31)));
+  /* As unsigned numbers, all negative values and all NaNs lie above infinity. */
+  const HVX_VectorPred downward = Q6_Q_vcmp_gt_VuwVuw(bits, Q6_V_vsplat_R(0x7f800000));
+  return Q6_V_vmux_QVV(downward, Q6_Vw_vsub_VwVw(zero, steps), steps);
+}
+
+void hvx_quantize(const hvx_quantize_layer* restrict layer, const float* x, uint8_t* restrict y, int count) {
+  const HVX_Vector* from = (const HVX_Vector*)x;
+  const int last = (unsigned)(count - 1) / 32;
+  for (int at = 0; at < count; at += HVX_BYTES) {
+    hvx_words steps;
+    HVX_UNROLL
+    for (int j = 0; j < 4; ++j) {
+      steps.part[j] = steps_of(layer, from[hvx_min((unsigned)at / 32 + j, last)]);
+    }
+    /* Narrowing interleaves the parts, and two deals restore their order. */
+    const HVX_Vector codes = Q6_Vb_vdeal_Vb(Q6_Vb_vdeal_Vb(hvx_narrow(steps, layer->output, true)));
+    hvx_store_tail((HVX_Vector*)(y + at), codes, hvx_min(count - at, HVX_BYTES));
+  }
+}

@@ -1,0 +1,65 @@
+// What all convolutions share: their weights, and the bias and scale of each output channel.
+#include "kernels/hvx/convolution.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+
+namespace rewrite::hvx {
+namespace {
+
+// Products and bias each get half the range of a 32-bit sum.
+constexpr double half_range = 0x1p30;
+
+std::int64_t weight_sum(const Convolution& convolution, int output_channel) {
+  std::int64_t sum = 0;
+  for (int row = 0; row < convolution.rows.taps; ++row) {
+    for (int column = 0; column < convolution.columns.taps; ++column) {
+      for (int channel = 0; channel < convolution.channels / convolution.groups; ++channel) {
+        sum += convolution.weight(output_channel, row, column, channel);
+      }
+    }
+  }
+  return sum;
+}
+
+}  // namespace
+
+int Convolution::weight(int output_channel, int row, int column, int channel) const {
+  const Filter& filter = filters[output_channel];
+  const int tap = (rows.first_tap + row) * filter_width + columns.first_tap + column;
+  return filter.codes[tap * (channels / groups) + channel] - filter.zero_point;
+}
+
+bool fits_kernels(const Convolution& convolution) {
+  return std::ranges::all_of(convolution.filters, [](const Filter& filter) {
+    double largest_sum = 0;
+    for (const int code : filter.codes) largest_sum += 255 * std::abs(code - filter.zero_point);
+    return largest_sum < half_range && is_usable_scale(filter.scale) && std::isfinite(filter.bias);
+  });
+}
+
+Requantization plan_requantization(const Convolution& convolution) {
+  Requantization plan;
+  std::vector<double> scales;
+  bool precise = false;
+  for (int i = 0; i < convolution.outputs(); ++i) {
+    const Filter& filter = convolution.filters[i];
+    const double unit = static_cast<double>(convolution.input.scale) * filter.scale;
+    const double scale = unit / convolution.output.scale;
+    const double bias = filter.bias / unit;
+    const double whole = std::abs(bias) < half_range ? std::round(bias) : 0;
+    const double steps_left = std::clamp((bias - whole) * scale, -4096.0, 4096.0);
+    const bool is_new_scale = scales.empty() || scale != scales.back();
+    precise = precise || std::abs(steps_left) > 2e-4 || (is_new_scale && needs_precise_rounding(scale));
+    scales.push_back(scale);
+    const std::int64_t zero_point_share = convolution.input.zero_point * weight_sum(convolution, i);
+    plan.channels.push_back({.bias = static_cast<std::int32_t>(std::llround(whole) - zero_point_share),
+                             .fraction = static_cast<std::int32_t>(std::lround(steps_left * 65536))});
+  }
+  for (int i = 0; i < convolution.outputs(); ++i) plan.channels[i].scale = encode_scale(scales[i], precise);
+  plan.output = convolution.output.output(precise);
+  return plan;
+}
+
+}  // namespace rewrite::hvx

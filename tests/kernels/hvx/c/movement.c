@@ -1,0 +1,53 @@
+/* Filling, copying, broadcasting and transposing against scalar code, at any alignment. */
+#include "support.h"
+
+static void test_fill(int offset, int count) {
+  uint8_t* y = guarded(offset + count);
+  hvx_fill(7, y + offset, count);
+  for (int i = 0; i < offset + count; ++i) REQUIRE(y[i] == (i < offset ? UNTOUCHED : 7));
+  REQUIRE(ends_at(y, offset + count));
+}
+
+static void test_copy_rows(int rows, int bytes) {
+  const int x_stride = bytes + between(0, 9), y_stride = bytes + between(0, 9), flip = any_flip();
+  const int size = (rows - 1) * y_stride + bytes;
+  const uint8_t* x = random_bytes((rows - 1) * x_stride + bytes);
+  uint8_t* y = guarded(size);
+  hvx_copy_rows(x, x_stride, y, y_stride, rows, bytes, flip);
+  for (int i = 0; i < size; ++i) {
+    const int row = i / y_stride, at = i % y_stride;
+    REQUIRE(y[i] == (at < bytes ? x[row * x_stride + at] ^ flip : UNTOUCHED));
+  }
+  REQUIRE(ends_at(y, size));
+}
+
+static void test_repeat(int outer, int times, int inner) {
+  const uint8_t* x = random_bytes(outer * inner);
+  uint8_t* y = guarded(outer * times * inner);
+  hvx_repeat(x, y, outer, times, inner);
+  for (int i = 0; i < outer * times * inner; ++i) REQUIRE(y[i] == x[i / (times * inner) * inner + i % inner]);
+  REQUIRE(ends_at(y, outer * times * inner));
+}
+
+static void test_transpose(int batch, int rows, int columns) {
+  const int size = rows * columns;
+  const uint8_t* x = random_bytes(batch * size);
+  uint8_t* y = guarded(batch * size);
+  hvx_transpose(x, y, batch, rows, columns, guarded(256 * ((rows < columns ? rows : columns) + 16)));
+  for (int i = 0; i < batch * size; ++i) {
+    REQUIRE(y[i] == x[i / size * size + i % size % rows * columns + i % size / rows]);
+  }
+  REQUIRE(ends_at(y, batch * size));
+}
+
+int main(void) {
+  const int sizes[] = {1, 2, 3, 17, 64, 127, 128, 129, 300};
+  for (int i = 0; i < 9; ++i) {
+    for (int j = 0; j < 9; ++j) {
+      test_fill(sizes[i], sizes[j]);
+      test_copy_rows(between(1, 5), sizes[j]);
+      test_repeat(between(1, 2), sizes[i], sizes[j]);
+      test_transpose(between(1, 2), sizes[i], sizes[j]);
+    }
+  }
+}
