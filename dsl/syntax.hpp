@@ -1,0 +1,178 @@
+// The syntax tree of `.rules` and `.ir` files: what was written, with no name resolved.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "engine/support/error.hpp"
+
+namespace rewrite::syntax {
+
+// Expressions and patterns share one tree. Each kind lists its `text` and then its `children`.
+enum class Kind : uint8_t {
+  kAbsent,         // A part that was left out, such as a slice's bound.
+  kInteger,        // digits
+  kFloat,          // digits
+  kString,         // contents, unescaped
+  kName,           // name, with its dots; also `_`, `none`, `true`, `f32`
+  kQuotedName,     // contents of backquotes, unescaped
+  kList,           // ; items
+  kComprehension,  // ; item, binding, list, condition or kAbsent
+  kSpread,         // ; operand                 *xs
+  kSpreadNamed,    // ; operand                 **rest
+  kNamed,          // name; value               axis = 1, and `; axis` with a kName for its value
+  kCall,           // callee, `?f` too; arguments. `span` starts at the callee.
+  kIndex,          // ; base, indices...        x[i, j], T[], S[0]
+  kSlice,          // ; base, from, to
+  kUnary,          // `-` or `not`; operand
+  kBinary,         // operator, `not in` too; left, right
+  kHasTrait,       // `?f`; the trait as a kName
+  kIf,             // ; condition, then, else
+  kLet,            // ; binding, value, body    `let a = 1 let b = 2 => c` nests
+  kCompute,        // ; element type, kRange..., body
+  kReduce,         // ; the kName `sum` or another, kRange..., body
+  kRange,          // ; kName or kSpread, bound
+  kTyped,          // `const` or empty; kName, kQuotedName or kSpread, then a type or kAbsent
+  kAlias,          // name; pattern             y @ f(x)
+  kGraph,          // name; kList of inputs, captures or kAbsent, kList of kAssign, kList of outputs
+  kAssign,         // ; kName, kQuotedName or kTyped, then the value
+};
+
+struct Expr {
+  Kind kind = Kind::kAbsent;
+  Span span;
+  std::string text;
+  std::vector<Expr> children;
+
+  bool absent() const { return kind == Kind::kAbsent; }
+};
+
+struct Name {
+  std::string text;  // Empty where it was left out.
+  Span span;
+};
+
+struct Clause {
+  Expr binding;  // Absent in a `when`.
+  Expr value;
+  std::string reason;
+};
+
+struct Use {
+  Name path;
+};
+
+struct Option {
+  Name name;
+  Expr value;
+  Expr allowed;
+};
+
+struct Trait {
+  Name name;
+  std::vector<Name> ops;
+};
+
+struct Function {
+  Name name;
+  std::vector<Expr> parameters;  // kName, or a kSpread of one.
+  std::vector<Clause> clauses;
+  Expr body;
+};
+
+struct Op {
+  struct Operand {
+    Name name;
+    bool optional = false;
+    bool variadic = false;
+    Expr type;
+  };
+  struct Attribute {
+    Name name;
+    Expr fallback;
+  };
+
+  Name name;
+  std::vector<Operand> operands;
+  std::vector<Attribute> attributes;
+  Expr result;
+  Name spelling;
+  std::vector<Name> traits;
+  std::vector<Clause> clauses;
+  Expr work;
+};
+
+// The four declarations that start with a pattern.
+struct Rule {
+  enum class Role : uint8_t { kRewrite, kLegalize, kNofold, kKernel };
+
+  Role role = Role::kRewrite;
+  Name name;
+  Name mark;  // What follows `is`.
+  Expr left;
+  std::vector<Clause> clauses;
+  bool both_ways = false;
+  Expr right;  // For a kernel, a kCall of the hook's name.
+};
+
+// `set OPTION = EXPR`, in a target, a test or a `.ir` file.
+struct Set {
+  Name option;
+  Expr value;
+};
+
+// A line of a target or test. The keyword says which other fields are used.
+struct Statement {
+  Name keyword;
+  // Phases, rules, selectors (`onnx.*`), or the one name or string after `set`, `given`, `target`, `emit`,
+  // `model` and `fails`. A selector `trait NAME` is spelled `?NAME`. For `fidelity`, the selectors after `with`.
+  std::vector<Name> names;
+  Name qualifier;            // After `before` or `on`, or the level after `fidelity`.
+  std::vector<Expr> values;  // A cost, a value, a count, patterns, or a kGraph.
+  std::vector<Clause> clauses;
+};
+
+struct Target {
+  Name name;
+  Name base;
+  std::vector<Statement> statements;
+};
+
+struct Test {
+  Name name;
+  std::vector<Statement> statements;
+};
+
+struct Declaration;
+
+struct Phase {
+  Name name;
+  Name mark;
+  std::vector<Declaration> body;
+};
+
+struct For {
+  Expr binding;
+  Expr rows;
+  std::vector<Declaration> body;
+};
+
+struct Graph {
+  Expr graph;
+};
+
+struct Declaration {
+  Span span;
+  std::string doc;
+  std::variant<Use, Option, Trait, Function, Op, Rule, Set, Target, Test, Phase, For, Graph> form;
+};
+
+// Throws a SourceError that lists the syntax errors. The tree points into `file`.
+std::vector<Declaration> parse(const SourceFile& file);
+
+// Replaces each `for`, in phases too, with its copies. Throws a SourceError on a bad table or a stray `$`.
+void expand_tables(std::vector<Declaration>& declarations);
+
+}  // namespace rewrite::syntax
