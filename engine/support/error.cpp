@@ -8,9 +8,13 @@ namespace {
 // Of a longer line, only this much on each side of the caret is shown.
 constexpr size_t kContextBytes = 110;
 
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xC0) != 0x80; }
+bool starts_character(char byte) {
+  return (static_cast<unsigned char>(byte) & 0xC0) != 0x80;
+}
 
-size_t width(std::string_view text) { return std::ranges::count_if(text, starts_character); }
+size_t width(std::string_view text) {
+  return std::ranges::count_if(text, starts_character);
+}
 
 std::string_view line_before(Span span) {
   std::string_view text = std::string_view(span.file->text).substr(0, span.begin);

@@ -1,0 +1,73 @@
+#include "engine/ir/tensor.hpp"
+
+#include <fmt/format.h>
+
+#include <cstring>
+
+#include "engine/support/error.hpp"
+#include "engine/support/hash.hpp"
+
+namespace rewrite {
+
+Tensor::Tensor(Element element, Shape shape, std::shared_ptr<const std::byte> data)
+    : element_(element), shape_(std::move(shape)), data_(std::move(data)) {
+  const std::optional<int64_t> count = element_count(shape_);
+  if (!count) throw Error("the extents [{}] are negative or too large", fmt::join(shape_, ", "));
+  count_ = *count;
+}
+
+Tensor::Tensor(Element element, Shape shape) : Tensor(element, std::move(shape), nullptr) {
+  const auto words = std::make_shared<uint64_t[]>(bytes().size() / sizeof(uint64_t) + 1);
+  data_ = {words, reinterpret_cast<const std::byte*>(words.get())};
+}
+
+double Tensor::real(int64_t index) const {
+  if (element_ == Element::kF32) return data<float>()[index];
+  if (element_ == Element::kF64) return data<double>()[index];
+  if (element_ == Element::kU64) return static_cast<double>(data<uint64_t>()[index]);
+  return is_float(element_) ? half_value(data<uint16_t>()[index], element_)
+                            : static_cast<double>(integer(index));
+}
+
+int64_t Tensor::integer(int64_t index) const {
+  if (is_float(element_)) return saturate(real(index), Element::kI64);
+  const int size = bits_of(element_) / 8;
+  int64_t low_bytes = 0;
+  std::memcpy(&low_bytes, data_.get() + index * size, size);
+  return wrap(low_bytes, element_);
+}
+
+void Tensor::set(int64_t index, double value) {
+  if (element_ == Element::kF32) {
+    writable<float>()[index] = static_cast<float>(value);
+  } else if (element_ == Element::kF64) {
+    writable<double>()[index] = value;
+  } else if (is_float(element_)) {
+    writable<uint16_t>()[index] = half_bits(value, element_);
+  } else {
+    set(index, saturate(value, element_));
+  }
+}
+
+void Tensor::set(int64_t index, int64_t value) {
+  if (is_float(element_)) return set(index, static_cast<double>(value));
+  const int size = bits_of(element_) / 8;
+  const int64_t wrapped = wrap(value, element_);
+  std::memcpy(writable<std::byte>() + index * size, &wrapped, size);
+}
+
+size_t Tensor::hash() const {
+  // Weights differ in their first bytes, and reading the rest would page them all in.
+  constexpr size_t kHashedBytes = 128;
+  size_t hash = std::hash<std::string_view>()({data<char>(), std::min(bytes().size(), kHashedBytes)});
+  for (const int64_t extent : shape_) hash = mix(hash, extent);
+  return mix(hash, static_cast<size_t>(element_));
+}
+
+bool Tensor::operator==(const Tensor& other) const {
+  return element_ == other.element_ && shape_ == other.shape_ &&
+         (data_ == other.data_ || count_ == 0 ||
+          std::memcmp(data_.get(), other.data_.get(), bytes().size()) == 0);
+}
+
+}  // namespace rewrite

@@ -1,0 +1,53 @@
+// A dense, row-major array of elements. Copies share their bytes, which may lie in a mapped file.
+#pragma once
+
+#include <cstddef>
+
+#include "engine/ir/type.hpp"
+
+namespace rewrite {
+
+class Tensor {
+ public:
+  Tensor() = default;  // Stands for an omitted operand.
+  // `data` is aligned for the element type. Elements of under a byte are packed as in ONNX.
+  Tensor(Element element, Shape shape, std::shared_ptr<const std::byte> data);
+  // Zeros, to be filled in through `writable` or `set` before the tensor is shared.
+  Tensor(Element element, Shape shape);
+
+  bool is_absent() const { return element_ == Element::kUnknown; }
+  Element element() const { return element_; }
+  const Shape& shape() const { return shape_; }
+  int64_t count() const { return count_; }
+  Type type() const { return is_absent() ? Type::absent() : Type::of_shape(element_, shape_); }
+  Tensor reshaped(Shape shape) const { return {element_, std::move(shape), data_}; }
+
+  std::span<const std::byte> bytes() const {
+    return {data_.get(), static_cast<size_t>((count_ * bits_of(element_) + 7) / 8)};
+  }
+  template <typename Stored>
+  const Stored* data() const {
+    return reinterpret_cast<const Stored*>(data_.get());
+  }
+  template <typename Stored>
+  Stored* writable() {
+    return const_cast<Stored*>(data<Stored>());
+  }
+
+  // One element of a computable type, converted as `cast` does.
+  double real(int64_t index) const;
+  int64_t integer(int64_t index) const;
+  void set(int64_t index, double value);
+  void set(int64_t index, int64_t value);
+
+  size_t hash() const;
+  bool operator==(const Tensor& other) const;  // The same bits.
+
+ private:
+  Element element_ = Element::kUnknown;
+  Shape shape_;
+  int64_t count_ = 0;
+  std::shared_ptr<const std::byte> data_;
+};
+
+}  // namespace rewrite

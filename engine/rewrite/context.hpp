@@ -1,0 +1,37 @@
+// Loaded rules, with a value for each option and an evaluator: all that rewriting needs but a graph.
+#pragma once
+
+#include "engine/ir/op.hpp"
+#include "engine/ir/value.hpp"
+
+namespace rewrite {
+
+class Evaluator;
+struct Library;
+
+using OptionValues = std::vector<std::pair<std::string, Value>>;
+
+class Context {
+ public:
+  // Later values win. Throws on an unknown option or a value that it does not allow. The library and the
+  // evaluator must outlive the context.
+  Context(const Library& library, const Evaluator& evaluator, const OptionValues& values = {});
+
+  const Library& library() const { return *library_; }
+  const Evaluator& evaluator() const { return *evaluator_; }
+  const Value& option(size_t index) const { return options_[index]; }
+  const Value& option(std::string_view name) const;
+
+  const Op& builtin(Builtin builtin) const;
+  const Op* find_op(std::string_view name) const;  // A user's op shadows a standard one.
+  // A list with the default of each attribute of a library's op. A required one is unknown.
+  const Value& defaults(const Op& op) const { return defaults_[op.index]; }
+
+ private:
+  const Library* library_;
+  const Evaluator* evaluator_;
+  std::vector<Value> options_;
+  std::vector<Value> defaults_;
+};
+
+}  // namespace rewrite
