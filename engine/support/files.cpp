@@ -1,0 +1,96 @@
+#include "engine/support/files.hpp"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "engine/support/error.hpp"
+
+namespace rewrite {
+namespace {
+
+namespace fs = std::filesystem;
+using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path, int code = errno) {
+  throw Error("cannot {} '{:.1000}': {}", action, path.string(), std::generic_category().message(code));
+}
+
+}  // namespace
+
+std::string read_file(const fs::path& path) {
+  const Stream stream(std::fopen(path.c_str(), "rbe"), std::fclose);
+  if (!stream) fail("read", path);
+  std::string contents;
+  std::array<char, 1 << 16> buffer;
+  while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), stream.get())) {
+    contents.append(buffer.data(), count);
+  }
+  if (std::ferror(stream.get())) fail("read", path);
+  return contents;
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  OutputFile file(path);
+  file.write(contents);
+  file.commit();
+}
+
+MappedFile map_file(const fs::path& path) {
+  // Without O_NONBLOCK, opening a pipe would wait for a writer.
+  const int descriptor = open(path.c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+  if (descriptor < 0) fail("read", path);
+  const Stream stream(fdopen(descriptor, "rb"), std::fclose);
+  struct stat status = {};
+  if (!stream || fstat(descriptor, &status) != 0) fail("read", path);
+  if (!S_ISREG(status.st_mode)) throw Error("cannot read '{}': it is not a regular file", path.string());
+  const auto size = static_cast<size_t>(status.st_size);
+  if (size == 0) return {};
+  void* const address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+  if (address == MAP_FAILED) fail("map", path);
+  return {{static_cast<const std::byte*>(address), [=](const std::byte*) { munmap(address, size); }}, size};
+}
+
+OutputFile::OutputFile(const fs::path& path) : path_(path), stream_(nullptr, std::fclose) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    // Renaming would replace the device or the pipe itself.
+    stream_.reset(std::fopen(path.c_str(), "wbe"));
+    if (!stream_) fail("write", path);
+    return;
+  }
+  if (fs::exists(status) && fs::is_symlink(path, ignored)) path_ = fs::canonical(path);
+  for (int attempt = 0; !stream_; ++attempt) {
+    temporary_ = path_.parent_path() / fmt::format(".rewrite-{}-{}.tmp", getpid(), attempt);
+    stream_.reset(std::fopen(temporary_.c_str(), "wbxe"));
+    if (!stream_ && errno != EEXIST) fail("write", path);
+  }
+  if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), ignored);
+}
+
+OutputFile::~OutputFile() {
+  if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::write(std::string_view bytes) {
+  if (bytes.empty()) return;
+  if (std::fwrite(bytes.data(), 1, bytes.size(), stream_.get()) != bytes.size()) fail("write", path_);
+  size_ += bytes.size();
+}
+
+void OutputFile::close() {
+  if (stream_ && std::fclose(stream_.release()) != 0) fail("write", path_);
+}
+
+void OutputFile::commit() {
+  close();
+  if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail("write", path_);
+  temporary_.clear();
+}
+
+}  // namespace rewrite
