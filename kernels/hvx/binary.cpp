@@ -11,13 +11,13 @@
 namespace rewrite::hvx {
 namespace {
 
-constexpr int pairs = 256 * 256;
-constexpr int allowed_misses = pairs / 1000;
+constexpr int kPairs = 256 * 256;
+constexpr int kAllowedMisses = kPairs / 1000;
 
 // ONNX's result for the codes a and b, at index 256 * a + b.
 std::vector<std::uint8_t> expected_codes(const Sum& sum) {
-  std::vector<std::uint8_t> codes(pairs);
-  for (int i = 0; i < pairs; ++i) {
+  std::vector<std::uint8_t> codes(kPairs);
+  for (int i = 0; i < kPairs; ++i) {
     const float a = static_cast<float>(i / 256 - sum.a.zero_point) * sum.a.scale;
     const float b = static_cast<float>(sum.b_sign * (i % 256 - sum.b.zero_point)) * sum.b.scale;
     const float code = std::nearbyint((a + b) / sum.output.scale) + static_cast<float>(sum.output.zero_point);
@@ -30,10 +30,10 @@ template <typename Layer, typename Model>
 std::optional<Checked<Layer>> check(const Layer& layer, const std::vector<std::uint8_t>& expected,
                                     Model model) {
   int misses = 0;
-  for (int i = 0; i < pairs; ++i) {
+  for (int i = 0; i < kPairs; ++i) {
     const int error = std::abs(std::clamp(model(i / 256, i % 256), 0, 255) - expected[i]);
     misses += error;
-    if (error > 1 || misses > allowed_misses) return std::nullopt;
+    if (error > 1 || misses > kAllowedMisses) return std::nullopt;
   }
   return Checked<Layer>{layer, misses};
 }
@@ -50,7 +50,7 @@ struct Line {
 std::optional<Line> with_exact_bias(Line line, const std::vector<std::uint8_t>& expected) {
   int least = std::numeric_limits<int>::min();
   int most = std::numeric_limits<int>::max();
-  for (int i = 0; i < pairs && least <= most; ++i) {
+  for (int i = 0; i < kPairs && least <= most; ++i) {
     const int threshold = (expected[i] << line.bits) - i / 256 * line.a_weight - i % 256 * line.b_weight;
     if (expected[i] > 0) least = std::max(least, threshold);
     if (expected[i] < 255) most = std::min(most, threshold + (1 << line.bits) - 1);
@@ -69,9 +69,9 @@ Line fit_line(const Sum& sum, double a_ratio, double b_ratio, int bits,
     const int rounding = (2 * sum.output.zero_point + 1) << (bits - 1);
     return Line{a, b, rounding - a * sum.a.zero_point - b * sum.b.zero_point, bits};
   };
-  constexpr std::array nudges{0, -1, 1, -2, 2, -3, 3};
-  for (const int a_nudge : nudges) {
-    for (const int b_nudge : nudges) {
+  constexpr std::array kNudges{0, -1, 1, -2, 2, -3, 3};
+  for (const int a_nudge : kNudges) {
+    for (const int b_nudge : kNudges) {
       if (const auto exact = with_exact_bias(line_at(a_nudge, b_nudge), expected)) return *exact;
     }
   }

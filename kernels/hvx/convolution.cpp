@@ -9,7 +9,7 @@ namespace rewrite::hvx {
 namespace {
 
 // Products and bias each get half the range of a 32-bit sum.
-constexpr double half_range = 0x1p30;
+constexpr double kHalfRange = 0x1p30;
 
 std::int64_t weight_sum(const Convolution& convolution, int output_channel) {
   std::int64_t sum = 0;
@@ -35,7 +35,7 @@ bool fits_kernels(const Convolution& convolution) {
   return std::ranges::all_of(convolution.filters, [](const Filter& filter) {
     double largest_sum = 0;
     for (const int code : filter.codes) largest_sum += 255 * std::abs(code - filter.zero_point);
-    return largest_sum < half_range && is_usable_scale(filter.scale) && std::isfinite(filter.bias);
+    return largest_sum < kHalfRange && is_usable_scale(filter.scale) && std::isfinite(filter.bias);
   });
 }
 
@@ -48,7 +48,7 @@ Requantization plan_requantization(const Convolution& convolution) {
     const double unit = static_cast<double>(convolution.input.scale) * filter.scale;
     const double scale = unit / convolution.output.scale;
     const double bias = filter.bias / unit;
-    const double whole = std::abs(bias) < half_range ? std::round(bias) : 0;
+    const double whole = std::abs(bias) < kHalfRange ? std::round(bias) : 0;
     const double steps_left = std::clamp((bias - whole) * scale, -4096.0, 4096.0);
     const bool is_new_scale = scales.empty() || scale != scales.back();
     precise = precise || std::abs(steps_left) > 2e-4 || (is_new_scale && needs_precise_rounding(scale));

@@ -45,8 +45,8 @@ DepthwisePlan plan_depthwise(const Convolution& convolution) {
   const std::vector<Tap> taps = list_taps(convolution);
   const int channels = convolution.channels;
   const int quads = static_cast<int>(taps.size() / 4);
-  const int pixels = convolution.columns.stride == 1 ? std::max(vector_bytes / channels, 1) : 1;
-  const std::size_t parts = round_up(channels, vector_bytes) / 32;
+  const int pixels = convolution.columns.stride == 1 ? std::max(kVectorBytes / channels, 1) : 1;
+  const std::size_t parts = round_up(channels, kVectorBytes) / 32;
   DepthwisePlan plan{
       .layer = {.quads = quads,
                 .channel_count = channels,
@@ -56,17 +56,17 @@ DepthwisePlan plan_depthwise(const Convolution& convolution) {
                             .row_step = convolution.rows.stride * convolution.padded_row_bytes(),
                             .column_step = convolution.columns.stride * channels},
                 .output = requantization.output},
-      .weights = std::vector<std::int8_t>(parts * (1 + quads) * vector_bytes),
+      .weights = std::vector<std::int8_t>(parts * (1 + quads) * kVectorBytes),
       .channels = std::vector<std::int32_t>(parts * 4 * 32)};
   for (const Tap& tap : taps) plan.taps.push_back(tap.offset);
   for (int lane = 0; lane < pixels * channels; ++lane) {
-    const int block = lane / vector_bytes;
+    const int block = lane / kVectorBytes;
     const int part = lane % 4;
-    const int word = lane % vector_bytes / 4;
+    const int word = lane % kVectorBytes / 4;
     for (int i = 0; i < std::ssize(taps); ++i) {
       const int vector = (block * (1 + quads) + divide_up(i, 4)) * 4 + part;
       const int byte = i == 0 ? part : (i - 1) % 4;
-      plan.weights[vector * vector_bytes + 4 * word + byte] = taps[i].weights[lane % channels];
+      plan.weights[vector * kVectorBytes + 4 * word + byte] = taps[i].weights[lane % channels];
     }
     const Requantization::Channel& channel = requantization.channels[lane % channels];
     int at = (block * 4 + part) * 4 * 32 + word;

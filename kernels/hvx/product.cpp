@@ -55,7 +55,7 @@ struct Share {
 std::vector<hvx_piece> cut_into_pieces(const Share& share) {
   std::vector<hvx_piece> pieces;
   for (int k = 0; k < share.window_bytes(); ++k) {
-    const bool continues = !pieces.empty() && k - pieces.back().to < vector_bytes &&
+    const bool continues = !pieces.empty() && k - pieces.back().to < kVectorBytes &&
                            share.source(k) - pieces.back().from == k - pieces.back().to;
     if (!continues) pieces.push_back({share.source(k), k});
   }
@@ -74,7 +74,7 @@ int choose_pixels(Share share) {
   if (share.groups < share.convolution.groups || share.convolution.columns.dilation != 1) return 1;
   int best = 1;
   int least_packets = estimate_packets(share);
-  for (share.pixels = 2; share.columns() <= vector_bytes; ++share.pixels) {
+  for (share.pixels = 2; share.columns() <= kVectorBytes; ++share.pixels) {
     if (share.width() % share.pixels != 0) continue;
     if (const int packets = estimate_packets(share); packets < least_packets) {
       best = share.pixels;
@@ -88,8 +88,8 @@ std::vector<std::uint8_t> pack_weights(const Share& share) {
   const int padded_columns = round_up(share.columns(), 32);
   std::vector<std::uint8_t> weights(static_cast<std::size_t>(padded_columns) * share.depth());
   for (int column = 0; column < share.columns(); ++column) {
-    const int panel = column / vector_bytes * vector_bytes;
-    const int panel_columns = std::min(padded_columns - panel, vector_bytes);
+    const int panel = column / kVectorBytes * kVectorBytes;
+    const int panel_columns = std::min(padded_columns - panel, kVectorBytes);
     const int zero_point = share.convolution.filters[share.output_channel(column)].zero_point;
     for (int k = 0; k < share.depth(); ++k) {
       const int at = panel * share.depth() + (k / 4 * panel_columns + column - panel) * 4 + k % 4;
@@ -132,7 +132,7 @@ ProductPlan plan_product(const Share& share, const Requantization& requantizatio
   if (share.is_direct()) return plan;
   plan.pieces = cut_into_pieces(share);
   layer.piece_count = static_cast<int>(plan.pieces.size());
-  layer.product.x_stride = round_up(plan.pieces.back().to + vector_bytes, 8);
+  layer.product.x_stride = round_up(plan.pieces.back().to + kVectorBytes, 8);
   // Strips of about 64 windows keep scratch memory small, and a multiple of four rows fills every tile.
   layer.strip_height = std::min(round_up(divide_up(64, layer.windows.width), 4), layer.windows.height);
   return plan;

@@ -7,7 +7,7 @@
 
 namespace rewrite::hvx {
 
-inline constexpr int vector_bytes = 128;
+inline constexpr int kVectorBytes = 128;
 
 constexpr int divide_up(int n, int unit) {
   return (n + unit - 1) / unit;

@@ -1,0 +1,34 @@
+// The names of the HVX hooks.
+#include "kernels/hvx/hooks.hpp"
+
+#include "kernels/hvx/hooks/site.hpp"
+
+namespace rewrite::hvx {
+
+void add_hooks(c::Hooks& hooks) {
+  const auto add = [&](std::string name, void (*emit)(Site&)) {
+    hooks.add(std::move(name), [emit](c::Call& call) {
+      try {
+        Site site(call);
+        emit(site);
+      } catch (const Declined& declined) {
+        call.decline(declined.reason);
+      }
+    });
+  };
+  add("hvx.lut", emit_lut);
+  add("hvx.quantize", emit_quantize);
+  add("hvx.add", emit_add);
+  add("hvx.subtract", emit_subtract);
+  add("hvx.mul", emit_multiply);
+  add("hvx.conv2d", emit_conv2d);
+  add("hvx.dense", emit_dense);
+  add("hvx.max_pool2d", emit_max_pool);
+  add("hvx.avg_pool2d", emit_average_pool);
+  add("hvx.softmax", emit_softmax);
+  add("hvx.permute_dims", emit_permute);
+  add("hvx.concat", emit_concat);
+  add("hvx.slice", emit_slice);
+}
+
+}  // namespace rewrite::hvx

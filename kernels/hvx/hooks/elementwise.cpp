@@ -1,0 +1,124 @@
+// Hooks for tables, quantization, and sums and products of quantized tensors.
+#include "kernels/hvx/binary.hpp"
+#include "kernels/hvx/hooks/site.hpp"
+#include "kernels/hvx/table.hpp"
+
+namespace rewrite::hvx {
+namespace {
+
+// The operands of qnn.add and its kin.
+enum Operand : uint8_t { kA, kAScale, kB = 3, kBScale, kYScale = 6 };
+
+// A pointer to the operand at the result's shape. Each run of broadcast axes is one copy into scratch memory.
+std::string broadcast(Site& site, int operand) {
+  const std::vector<int> wanted = site.result_shape();
+  std::vector<int> shape = site.shape(operand);
+  shape.insert(shape.begin(), wanted.size() - shape.size(), 1);
+  std::string pointer = site.input(operand);
+  for (size_t end = shape.size(); end > 0; --end) {
+    if (shape[end - 1] == wanted[end - 1]) continue;
+    const int inner = product(std::span(shape).subspan(end));
+    int times = 1;
+    size_t begin = end;
+    for (; begin > 0 && shape[begin - 1] == 1; --begin) {
+      shape[begin - 1] = wanted[begin - 1];
+      times *= wanted[begin - 1];
+    }
+    const std::string repeated = site.scratch(product(shape));
+    site.use("copy");
+    site.write("hvx_repeat({}, {}, {}, {}, {});", pointer, repeated, product(shape) / times / inner, times,
+               inner);
+    pointer = repeated;
+  }
+  return pointer;
+}
+
+void call_binary(Site& site, std::string_view kernel) {
+  const std::string a = broadcast(site, kA);
+  const std::string b = broadcast(site, kB);
+  site.use("binary");
+  site.write("{}(&layer, {}, {}, {}, {});", kernel, a, b, site.output(), product(site.result_shape()));
+}
+
+void define(Site& site, const hvx_binary_layer& layer) {
+  const auto operand = [](char name, const hvx_operand& value) {
+    return fmt::format(".{} = {{.zero_point = {}, .flip = {}, .weight = {}}}", name, value.zero_point,
+                       value.flip, value.weight);
+  };
+  site.define(
+      "hvx_binary_layer", "layer",
+      {operand('a', layer.a), operand('b', layer.b),
+       fmt::format(".scale = {{.multiplier = {}, .shift = {}}}", layer.scale.multiplier, layer.scale.shift),
+       fmt::format(".output = {}", initializer(layer.output))});
+}
+
+void define(Site& site, const hvx_add_layer& layer) {
+  site.define("hvx_add_layer", "layer",
+              {fmt::format(".a_digits = {{{:d}}}, .b_digits = {{{:d}}}", fmt::join(layer.a_digits, ", "),
+                           fmt::join(layer.b_digits, ", ")),
+               fmt::format(".low_bias = {}, .high_bias = {}, .shift = {}, .flip = {}", layer.low_bias,
+                           layer.high_bias, layer.shift, layer.flip)});
+}
+
+template <typename Layer>
+void emit_checked(Site& site, const Checked<Layer>& plan, std::string_view kernel) {
+  site.write("/* Off by one for {} of the 65,536 pairs of codes. */", plan.misses);
+  define(site, plan.layer);
+  call_binary(site, kernel);
+}
+
+void emit_sum(Site& site, int b_sign) {
+  const Sum sum{site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale), b_sign};
+  if (const auto plan = plan_add(sum)) return emit_checked(site, *plan, "hvx_add");
+  if (const auto plan = plan_wide_add(sum)) return emit_checked(site, *plan, "hvx_add_wide");
+  throw Declined{"at these scales integers would too often round otherwise than f32"};
+}
+
+}  // namespace
+
+void emit_lut(Site& site) {
+  const Tensor& table = site.literal(1);
+  const int count = product(site.shape(0));
+  site.use("lut");
+  if (bits_of(table.element()) == 32) {
+    const std::string planes =
+        site.constant(byte_planes(std::span<const uint32_t, 256>(table.data<uint32_t>(), 256)));
+    return site.write("hvx_lut_words({}, {}, {}, {});", planes, site.input(0), site.output(), count);
+  }
+  if (bits_of(table.element()) != 8) throw Declined{"the entries have neither 8 nor 32 bits"};
+  const TablePlan plan = plan_table(std::span<const uint8_t, 256>(table.data<uint8_t>(), 256));
+  if (plan.offset) {
+    return site.write("hvx_clamp({}, {}, {}, {}, {}, {}, {});", plan.flip, plan.first, plan.last,
+                      *plan.offset, site.input(0), site.output(), count);
+  }
+  const std::string entries = site.constant(std::vector(plan.entries.begin(), plan.entries.end()));
+  site.define("hvx_table", "table",
+              {fmt::format(".entries = {}, .first = {}, .last = {}, .flip = {}", entries, plan.first,
+                           plan.last, plan.flip)});
+  site.write("hvx_lut(&table, {}, {}, {});", site.input(0), site.output(), count);
+}
+
+void emit_quantize(Site& site) {
+  const hvx_quantize_layer layer = plan_quantize(site.quantization(1));
+  site.use("quantize");
+  site.define("hvx_quantize_layer", "layer",
+              {fmt::format(".multiplier = {}, .exponent = {}", layer.multiplier, layer.exponent),
+               fmt::format(".output = {}", initializer(layer.output))});
+  site.write("hvx_quantize(&layer, {}, {}, {});", site.input(0), site.output(), product(site.shape(0)));
+}
+
+void emit_add(Site& site) {
+  emit_sum(site, 1);
+}
+
+void emit_subtract(Site& site) {
+  emit_sum(site, -1);
+}
+
+void emit_multiply(Site& site) {
+  define(site,
+         plan_multiply(site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale)));
+  call_binary(site, "hvx_multiply");
+}
+
+}  // namespace rewrite::hvx

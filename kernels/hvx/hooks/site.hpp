@@ -1,0 +1,92 @@
+// What the HVX hooks share: reading a node's operands in the kernels' terms, and writing C for those kernels.
+#pragma once
+
+#include <fmt/format.h>
+
+#include "kernels/c/hook.hpp"
+#include "kernels/hvx/window.hpp"
+
+namespace rewrite::hvx {
+
+// Thrown to leave a node to portable C.
+struct Declined {
+  std::string reason;
+};
+
+// One node that is being emitted. Operands go by their position. Whatever the kernels cannot take is
+// Declined.
+class Site {
+ public:
+  explicit Site(c::Call& call) : call_(call) {}
+
+  int operand_count() const { return static_cast<int>(call_.node().operands.size()); }
+  Element element(int operand) const { return call_.type(call_.operand(operand)).element(); }
+  std::vector<int> shape(int operand) const { return extents_of(call_.type(call_.operand(operand))); }
+  std::vector<int> result_shape() const { return extents_of(call_.node().type); }
+  const Tensor& literal(int operand) const;
+  int flip(int operand) const;
+  // From a scale at this position and a zero point at the next.
+  Quantization quantization(int scale) const;
+
+  bool has_attribute(std::string_view name) const {
+    return call_.node().op->attribute_index(name).has_value();
+  }
+  int integer(std::string_view attribute) const;
+  std::vector<int> integers(std::string_view attribute) const;
+  // Axis 0 or 1 of a window over operand 0, a channel-last image, by the node's strides, pads and dilations.
+  Axis window_axis(int axis, int taps) const;
+
+  // C expressions for bytes.
+  std::string input(int operand) {
+    return as_bytes(call_.pointer(call_.operand(operand)), element(operand), "const ");
+  }
+  std::string output() { return as_bytes(call_.result(), call_.node().type.element(), ""); }
+  std::string scratch(int64_t bytes) { return call_.scratch(bytes); }
+  template <typename Item>
+  std::string constant(const std::vector<Item>& items) {
+    return call_.constant(items);
+  }
+
+  // Brings c/hvx_NAME.c into the output.
+  void use(std::string_view name);
+  template <typename... Arguments>
+  void write(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    call_.write(fmt::format(format, std::forward<Arguments>(arguments)...));
+  }
+  // Defines a constant, with a line for each field.
+  void define(std::string_view type, std::string_view name, const std::vector<std::string>& fields);
+  // Writes the statements once, or in a loop over `i` if `count` is above 1.
+  void repeat(int count, const std::vector<std::string>& statements);
+
+ private:
+  static std::vector<int> extents_of(const Type& type);
+  static std::string as_bytes(const std::string& pointer, Element element, std::string_view qualifier);
+
+  c::Call& call_;
+};
+
+int product(std::span<const int> extents);
+
+// The pointer to item `i` of `count`, for use in Site::repeat.
+std::string item(const std::string& pointer, int count, int item_bytes);
+std::string offset(const std::string& pointer, int bytes);
+
+// C initializers.
+std::string initializer(const hvx_output& output);
+std::string initializer(const hvx_windows& windows);
+
+void emit_lut(Site& site);
+void emit_quantize(Site& site);
+void emit_add(Site& site);
+void emit_subtract(Site& site);
+void emit_multiply(Site& site);
+void emit_conv2d(Site& site);
+void emit_dense(Site& site);
+void emit_max_pool(Site& site);
+void emit_average_pool(Site& site);
+void emit_softmax(Site& site);
+void emit_permute(Site& site);
+void emit_concat(Site& site);
+void emit_slice(Site& site);
+
+}  // namespace rewrite::hvx
