@@ -1,0 +1,145 @@
+#include "dsl/parser/declarations.hpp"
+
+#include <utility>
+
+namespace rewrite::syntax {
+namespace {
+
+// Hands out the parts of a production in order. Braced initializers are evaluated in order too.
+class Parts {
+ public:
+  explicit Parts(std::vector<Expr> parts) : parts_(std::move(parts)) {}
+
+  Expr expr() { return std::move(parts_[next_++]); }
+  std::vector<Expr> list() { return expr().children; }
+
+  Name name() {
+    Expr& part = parts_[next_++];
+    if (part.kind == Kind::kHasTrait) return {"?" + part.children[0].text, part.span};
+    return {std::move(part.text), part.span};
+  }
+
+  std::vector<Name> names() {
+    std::vector<Name> names;
+    for (Parts items(list()); !items.done();) names.push_back(items.name());
+    return names;
+  }
+
+  // Reads each of the remaining parts, which are groups.
+  template <typename Read>
+  auto each(Read read) {
+    std::vector<decltype(read(*this))> items;
+    items.reserve(parts_.size() - next_);
+    while (!done()) {
+      Parts item(list());
+      items.push_back(read(item));
+    }
+    return items;
+  }
+
+  std::vector<Clause> clauses() {
+    return Parts(list()).each([](Parts& part) { return Clause{part.expr(), part.expr(), part.name().text}; });
+  }
+
+ private:
+  bool done() const { return next_ == parts_.size(); }
+
+  std::vector<Expr> parts_;
+  size_t next_ = 0;
+};
+
+Op::Operand read_operand(Parts& parts) {
+  Expr head = parts.expr();
+  const bool variadic = head.kind == Kind::kSpread;
+  Expr& name = variadic ? head.children[0] : head;
+  return {{std::move(name.text), name.span}, !parts.expr().absent(), variadic, parts.expr()};
+}
+
+Op::Attribute read_attribute(Parts& parts) {
+  return {parts.name(), parts.expr()};
+}
+
+Op read_op(Parts& parts) {
+  return {.name = parts.name(),
+          .operands = Parts(parts.list()).each(read_operand),
+          .attributes = Parts(parts.list()).each(read_attribute),
+          .result = parts.expr(),
+          .spelling = parts.name(),
+          .traits = parts.names(),
+          .clauses = parts.clauses(),
+          .work = parts.expr()};
+}
+
+Rule read_rule(Rule::Role role, Parts& parts) {
+  Rule rule{.role = role};
+  const bool named = role == Rule::Role::kRewrite || role == Rule::Role::kNofold;
+  if (named) {
+    rule.name = parts.name();
+    rule.mark = parts.name();
+  }
+  rule.left = parts.expr();
+  if (!named) rule.name.span = rule.left.span;
+  rule.clauses = parts.clauses();
+  if (role == Rule::Role::kRewrite) rule.both_ways = parts.name().text == "<=>";
+  if (role != Rule::Role::kNofold) rule.right = parts.expr();
+  if (role == Rule::Role::kKernel) rule.right.kind = Kind::kCall;
+  return rule;
+}
+
+Statement read_statement(Parts& parts) {
+  Statement statement{.keyword = parts.name()};
+  if (statement.keyword.text == "fidelity") {
+    statement.qualifier = parts.name();
+    statement.names = parts.names();
+    return statement;
+  }
+  statement.names = parts.names();
+  statement.qualifier = parts.name();
+  statement.values = parts.list();
+  statement.clauses = parts.clauses();
+  return statement;
+}
+
+decltype(Declaration::form) read_form(Form form, Parts parts, std::vector<Declaration> body) {
+  switch (form) {
+    case Form::kUse:
+      return Use{parts.name()};
+    case Form::kOption:
+      return Option{parts.name(), parts.expr(), parts.expr()};
+    case Form::kTrait:
+      return Trait{parts.name(), parts.names()};
+    case Form::kFunction:
+      return Function{parts.name(), parts.list(), parts.clauses(), parts.expr()};
+    case Form::kOp:
+      return read_op(parts);
+    case Form::kLegalize:
+      return read_rule(Rule::Role::kLegalize, parts);
+    case Form::kRule:
+      return read_rule(Rule::Role::kRewrite, parts);
+    case Form::kNofold:
+      return read_rule(Rule::Role::kNofold, parts);
+    case Form::kKernel:
+      return read_rule(Rule::Role::kKernel, parts);
+    case Form::kPhase:
+      return Phase{parts.name(), parts.name(), std::move(body)};
+    case Form::kTarget:
+      return Target{parts.name(), parts.name(), parts.each(read_statement)};
+    case Form::kFor:
+      return For{parts.expr(), parts.expr(), std::move(body)};
+    case Form::kTest:
+      return Test{parts.name(), parts.each(read_statement)};
+    case Form::kSet:
+      return Set{parts.name(), parts.expr()};
+    case Form::kGraph:
+      break;
+  }
+  return Graph{parts.expr()};
+}
+
+}  // namespace
+
+Declaration declare(Form form, Span span, std::vector<Expr> parts, std::vector<Declaration> body) {
+  return {.span = span, .form = read_form(form, Parts(std::move(parts)), std::move(body))};
+}
+
+}  // namespace rewrite::syntax

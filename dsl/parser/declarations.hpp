@@ -1,0 +1,31 @@
+// Turns the parts that the grammar found in a declaration into the structs of the syntax tree.
+#pragma once
+
+#include <vector>
+
+#include "dsl/syntax.hpp"
+
+namespace rewrite::syntax {
+
+enum class Form : uint8_t {
+  kUse,
+  kOption,
+  kTrait,
+  kFunction,
+  kOp,
+  kLegalize,
+  kRule,
+  kNofold,
+  kKernel,
+  kPhase,
+  kTarget,
+  kFor,
+  kTest,
+  kSet,
+  kGraph,
+};
+
+// `parts` are in the order of the form's production, and `body` holds the declarations inside it.
+Declaration declare(Form form, Span span, std::vector<Expr> parts, std::vector<Declaration> body);
+
+}  // namespace rewrite::syntax

@@ -1,0 +1,218 @@
+// Runs the grammar: the actions that build the tree, and the message for each thing that can be missing.
+
+#include <limits>
+
+#include "dsl/parser/grammar.hpp"
+#include "dsl/parser/tree_builder.hpp"
+
+namespace rewrite::syntax {
+namespace {
+
+using namespace grammar;
+
+// clang-format off
+template <typename Rule> constexpr const char* kExpected = nullptr;
+template <> constexpr auto kExpected<PlainName> = "a name";
+template <> constexpr auto kExpected<AnyName> = "a name";
+template <> constexpr auto kExpected<String> = "a string in double quotes";
+template <> constexpr auto kExpected<Number> = "a number";
+template <> constexpr auto kExpected<Equals> = "'='";
+template <> constexpr auto kExpected<Expression> = "an expression";
+template <> constexpr auto kExpected<Conjunction> = "an operand";
+template <> constexpr auto kExpected<Inversion> = "an operand";
+template <> constexpr auto kExpected<Sum> = "an operand";
+template <> constexpr auto kExpected<Product> = "an operand";
+template <> constexpr auto kExpected<Unary> = "an operand";
+template <typename Rule> constexpr auto kExpected<Nested<Rule>> = "an operand";
+template <> constexpr auto kExpected<Binding> = "a name or a list of names";
+template <> constexpr auto kExpected<Type> = "a type, such as f32[2, N]";
+template <> constexpr auto kExpected<Ranges> = "ranges, such as [i < N]";
+template <> constexpr auto kExpected<Body> = "'{'";
+template <> constexpr auto kExpected<GraphInputs> = "'(' and the graph's inputs";
+template <> constexpr auto kExpected<GraphBody> = "'{'";
+template <> constexpr auto kExpected<Signature> = "'(' and the op's operands";
+template <> constexpr auto kExpected<Parameters> = "'(' and the function's parameters";
+template <> constexpr auto kExpected<Arrow> = "'=>' and the rule's right side";
+template <> constexpr auto kExpected<Hook> = "'hook' and its name";
+template <> constexpr auto kExpected<Selector> = "an op, 'PREFIX.*', '*' or 'trait NAME'";
+template <typename Entry> constexpr auto kExpected<Block<Entry>> = "'{'";
+template <> constexpr auto kExpected<AnyDeclaration> =
+    "a declaration (rule, op, legalize, fn, test, for, phase, target, nofold, kernel, trait, option or use)";
+
+// What was wanted in place of a closing bracket.
+template <typename Rule> constexpr const char* kBeforeClose = nullptr;
+template <> constexpr auto kBeforeClose<Close<')'>> = "')'";
+template <> constexpr auto kBeforeClose<Close<']'>> = "']'";
+template <> constexpr auto kBeforeClose<Close<'}'>> = "'}'";
+template <> constexpr auto kBeforeClose<BlockEnd<AnyDeclaration>> = "a declaration or '}'";
+template <> constexpr auto kBeforeClose<BlockEnd<TargetStatement>> =
+    "run, accept, reject, cost, crossing, fidelity, set, emit or '}'";
+template <> constexpr auto kBeforeClose<BlockEnd<TestStatement>> =
+    "graph, model, target, set, fidelity, expect, fires, never, nodes, partitions, given, yields, fails or '}'";
+
+template <typename Rule> constexpr const char* kWrong = nullptr;
+template <> constexpr auto kWrong<NumberEnd> = "a number cannot go on like this";
+template <> constexpr auto kWrong<Escape> = R"(unknown escape; use \\, \", \`, \n, \r, \t or \xHH)";
+template <> constexpr auto kWrong<EndQuote<'"'>> = "the string has no closing '\"' on its line";
+template <> constexpr auto kWrong<EndQuote<'`'>> = "the name has no closing '`' on its line";
+template <> constexpr auto kWrong<NoSecondComparison> = "comparisons do not chain; join them with 'and'";
+
+template <typename Rule> constexpr const char* kSpelling = nullptr;
+template <Text text> constexpr const char* kSpelling<Word<text>> = text.bytes;
+template <Text text> constexpr const char* kSpelling<Symbol<text>> = text.bytes;
+// clang-format on
+
+template <typename Rule>
+struct Messages : normal<Rule> {
+  [[noreturn]] static void raise(const auto& input, TreeBuilder& builder) {
+    if constexpr (kWrong<Rule> != nullptr) {
+      builder.fail(input.current(), kWrong<Rule>);
+    } else if constexpr (kBeforeClose<Rule> != nullptr) {
+      builder.expected(input.current(), kBeforeClose<Rule>, /*closes=*/true);
+    } else if constexpr (kExpected<Rule> != nullptr) {
+      builder.expected(input.current(), kExpected<Rule>);
+    } else {
+      static_assert(kSpelling<Rule> != nullptr, "a production under `must` needs a message");
+      builder.expected(input.current(), fmt::format("'{}'", kSpelling<Rule>));
+    }
+  }
+};
+
+template <typename Rule>
+struct Build : nothing<Rule> {};
+
+template <>
+struct Build<Gap> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.end_token(match.begin()); }
+};
+
+template <Kind kind, typename Rule>
+struct Build<Lexeme<kind, Rule>> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.leaf(kind, match.string_view()); }
+};
+
+template <typename Rule>
+struct Build<LabelText<Rule>> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.label(match.string_view()); }
+};
+
+template <typename Rule>
+requires requires {
+  Rule::kNode;
+}
+struct Build<Rule> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.node(Rule::kNode, match.begin()); }
+};
+
+template <typename Rule>
+requires requires {
+  Rule::kSuffix;
+}
+struct Build<Rule> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.suffix(Rule::kSuffix, match.begin()); }
+};
+
+template <typename Rule>
+requires requires {
+  Rule::kNaming;
+}
+struct Build<Rule> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.naming(Rule::kNaming, match.begin()); }
+};
+
+template <>
+struct Build<Absent> {
+  static void apply0(TreeBuilder& builder) { builder.absent(); }
+};
+
+template <>
+struct Build<Shorthand> {
+  static void apply0(TreeBuilder& builder) { builder.shorthand(); }
+};
+
+template <>
+struct Build<Parenthesized> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.parenthesize(match.begin()); }
+};
+
+template <char bracket>
+struct Build<Open<bracket>> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.open(match.begin(), /*index=*/false); }
+};
+
+template <>
+struct Build<OpenIndex> {
+  static void apply(const auto& match, TreeBuilder& builder) { builder.open(match.begin(), /*index=*/true); }
+};
+
+template <char bracket>
+struct Build<Close<bracket>> {
+  static void apply0(TreeBuilder& builder) { builder.close(); }
+};
+
+template <>
+struct Build<OutsideIndex> {
+  static bool apply0(TreeBuilder& builder) { return !builder.in_index(); }
+};
+
+// An action that runs around its production. `Wrapper::around` is given a function that matches it.
+template <typename Wrapper>
+struct Around : maybe_nothing {
+  template <typename Rule, apply_mode kApply, rewind_mode kRewind, template <typename...> class Action,
+            template <typename...> class Control>
+  static bool match(auto& input, TreeBuilder& builder) {
+    return Wrapper::around(input, builder, [&] {
+      return tao::pegtl::match<Rule, kApply, kRewind, Action, Control>(input, builder);
+    });
+  }
+};
+
+template <typename Rule>
+struct Build<Nested<Rule>> : Around<Build<Nested<Rule>>> {
+  static bool around(auto& input, TreeBuilder& builder, auto production) {
+    builder.descend(input.current());
+    const bool matched = production();
+    builder.ascend();
+    return matched;
+  }
+};
+
+template <typename Rule>
+struct Build<Recovering<Rule>> : Around<Build<Recovering<Rule>>> {
+  static bool around(auto& input, TreeBuilder& builder, auto production) {
+    const TreeBuilder::Checkpoint checkpoint = builder.checkpoint(input.current());
+    try {
+      return production();
+    } catch (const TreeBuilder::Failure& failure) {
+      const char* const resume = builder.recover(checkpoint, failure);
+      if (resume == nullptr) throw;
+      input.iterator() = resume;
+      return true;
+    }
+  }
+};
+
+template <Form form, Text keyword, typename... Rules>
+struct Build<Declare<form, keyword, Rules...>> : Around<Build<Declare<form, keyword, Rules...>>> {
+  static bool around(auto& input, TreeBuilder& builder, auto production) {
+    const uint32_t gap = builder.token_end();
+    const char* const begin = input.current();
+    if (!production()) return false;
+    builder.declaration(form, gap, begin);
+    return true;
+  }
+};
+
+}  // namespace
+
+std::vector<Declaration> parse(const SourceFile& file) {
+  if (file.text.size() > std::numeric_limits<uint32_t>::max()) {
+    throw SourceError(fmt::format("{}: error: a text file cannot be larger than 4 GiB", file.path));
+  }
+  memory_input<tracking_mode::lazy, eol::lf, const char*> input(file.text.data(), file.text.size(), "");
+  TreeBuilder builder(file);
+  tao::pegtl::parse<File, Build, Messages>(input, builder);
+  return builder.finish();
+}
+
+}  // namespace rewrite::syntax

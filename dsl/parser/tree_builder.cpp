@@ -1,0 +1,256 @@
+#include "dsl/parser/tree_builder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cctype>
+#include <charconv>
+#include <iterator>
+#include <utility>
+
+namespace rewrite::syntax {
+namespace {
+
+constexpr size_t kMaxErrors = 20;
+constexpr size_t kMaxQuotedBytes = 40;
+constexpr size_t kNowhere = std::string_view::npos;
+
+// The grammar has checked the escapes.
+std::string unquote(std::string_view text) {
+  text = text.substr(1, text.size() - 2);
+  std::string result;
+  for (size_t slash; (slash = text.find('\\')) != kNowhere;) {
+    result += text.substr(0, slash);
+    const char letter = text[slash + 1];
+    unsigned char byte = letter == 'n' ? '\n' : letter == 'r' ? '\r' : letter == 't' ? '\t' : letter;
+    if (letter == 'x') std::from_chars(&text[slash + 2], &text[slash + 2] + 2, byte, 16);
+    result += static_cast<char>(byte);
+    text.remove_prefix(slash + (letter == 'x' ? 4 : 2));
+  }
+  result += text;
+  return result;
+}
+
+// The `##` lines in the gap before a declaration.
+std::string doc_comment(std::string_view gap) {
+  std::string doc;
+  for (size_t hash; (hash = gap.find('#')) != kNowhere;) {
+    std::string_view line = gap.substr(hash, gap.find('\n', hash) - hash);
+    gap.remove_prefix(hash + line.size());
+    if (!line.starts_with("##")) continue;
+    line = line.substr(0, line.find_last_not_of(" \t\r") + 1);
+    line.remove_prefix(line.starts_with("## ") ? 3 : 2);
+    if (!doc.empty()) doc += '\n';
+    doc += line;
+  }
+  return doc;
+}
+
+bool in_word(char byte) {
+  const auto code = static_cast<unsigned char>(byte);
+  return std::isalnum(code) || code >= 0x80 || byte == '_' || byte == '$' || byte == '.';
+}
+
+size_t line_start(std::string_view text, size_t position) {
+  return text.substr(0, position).rfind('\n') + 1;
+}
+
+// Whether a line that starts so, and is indented like the item that failed, starts the next item.
+bool starts_item(std::string_view line) {
+  for (const std::string_view clause : {"when ", "let ", "else ", "is ", "work "}) {
+    if (line.starts_with(clause)) return false;
+  }
+  return in_word(line[0]) || line[0] == '`';
+}
+
+}  // namespace
+
+void TreeBuilder::leaf(Kind kind, std::string_view text) {
+  Entry& entry = stack_.emplace_back();
+  entry.begin = offset(text.data());
+  entry.expr.kind = kind;
+  entry.expr.span = {&file_, entry.begin, offset(text.data() + text.size())};
+  if (kind == Kind::kString || kind == Kind::kQuotedName) {
+    entry.expr.text = unquote(text);
+  } else {
+    entry.expr.text.append(text);
+  }
+}
+
+void TreeBuilder::label(std::string_view text) {
+  leaf(Kind::kName, text);
+  stack_.back().label = true;
+  if (text.starts_with("not") && text.size() > 3) stack_.back().expr.text = "not in";
+}
+
+void TreeBuilder::absent() {
+  leaf(Kind::kAbsent, std::string_view(file_.text).substr(token_end_, 0));
+}
+
+size_t TreeBuilder::first_after(uint32_t begin) const {
+  size_t first = stack_.size();
+  while (first > 0 && stack_[first - 1].expr.span.end > begin) --first;
+  return first;
+}
+
+void TreeBuilder::reduce(Kind kind, size_t first, uint32_t begin) {
+  Entry parent{.expr = {.kind = kind, .span = {&file_, begin, token_end_}}, .begin = begin};
+  const auto children = stack_.begin() + first;
+  parent.expr.children.reserve(
+      std::count_if(children, stack_.end(), [](auto& child) { return !child.label; }));
+  for (auto child = children; child != stack_.end(); ++child) {
+    if (child->label) {
+      parent.expr.text = std::move(child->expr.text);
+    } else {
+      parent.height = std::max<uint16_t>(parent.height, child->height + 1);
+      parent.expr.children.push_back(std::move(child->expr));
+    }
+  }
+  if (parent.height > kMaxDepth) fail_too_deep(file_.text.data() + begin);
+  stack_.erase(children, stack_.end());
+  stack_.push_back(std::move(parent));
+}
+
+void TreeBuilder::node(Kind kind, const char* begin) {
+  // A group that matched nothing sits where the last token ended, as an absent part does.
+  const uint32_t start = offset(begin);
+  reduce(kind, first_after(start), std::min(start, token_end_));
+
+  Expr& made = stack_.back().expr;
+  if (made.children.size() != 1) return;
+  Expr& child = made.children[0];
+  if (kind == Kind::kList && child.kind == Kind::kComprehension && child.text == "for") {
+    // The brackets belong to the comprehension, which keeps its label until it has them.
+    Expr comprehension = {Kind::kComprehension, made.span, {}, std::move(child.children)};
+    made = std::move(comprehension);
+  } else if (kind == Kind::kSpread && child.kind == Kind::kTyped) {
+    // In `*xs: T`, the type is that of the whole run.
+    Expr typed = std::move(child);
+    child = std::move(typed.children[0]);
+    typed.span = made.span;
+    made.span.end = child.span.end;
+    typed.children[0] = std::move(made);
+    made = std::move(typed);
+  }
+}
+
+void TreeBuilder::suffix(Kind kind, const char* begin) {
+  const size_t first = first_after(offset(begin)) - 1;
+  reduce(kind, first, stack_[first].begin);
+  Expr& made = stack_.back().expr;
+  if (kind == Kind::kIndex && made.text == ":") {
+    made.kind = Kind::kSlice;
+    made.text.clear();
+  }
+}
+
+void TreeBuilder::naming(Kind kind, const char* begin) {
+  const size_t first = first_after(offset(begin)) - 1;
+  stack_[first].label = true;
+  reduce(kind, first, stack_[first].begin);
+}
+
+void TreeBuilder::shorthand() {
+  Expr& name = stack_.back().expr;
+  Expr value = name;
+  name.kind = Kind::kNamed;
+  name.children.push_back(std::move(value));
+}
+
+void TreeBuilder::declaration(Form form, uint32_t gap, const char* begin) {
+  const Span span{&file_, offset(begin), token_end_};
+  const auto entries = stack_.begin() + first_after(span.begin);
+  std::vector<Expr> parts;
+  parts.reserve(stack_.end() - entries);
+  for (auto entry = entries; entry != stack_.end(); ++entry) parts.push_back(std::move(entry->expr));
+  stack_.erase(entries, stack_.end());
+
+  auto inner = declarations_.end();
+  while (inner != declarations_.begin() && inner[-1].span.begin > span.begin) --inner;
+  std::vector<Declaration> body(std::make_move_iterator(inner), std::make_move_iterator(declarations_.end()));
+  declarations_.erase(inner, declarations_.end());
+
+  declarations_.push_back(declare(form, span, std::move(parts), std::move(body)));
+  declarations_.back().doc = doc_comment(std::string_view(file_.text).substr(gap, span.begin - gap));
+}
+
+Span TreeBuilder::token_at(const char* position) const {
+  const std::string_view rest = std::string_view(file_.text).substr(offset(position), kMaxQuotedBytes);
+  if (rest.empty()) return {&file_, token_end_, token_end_};
+  size_t length = std::ranges::find_if_not(rest, in_word) - rest.begin();
+  if (length == 0)
+    length = std::clamp<size_t>(std::min(rest.find_first_not_of("<=>-&|!"), rest.size()), 1, 3);
+  return {&file_, offset(position), offset(position + length)};
+}
+
+void TreeBuilder::report(const char* position, std::string described) {
+  // What is missing at the end of the file, after another error, is most often an echo of that one.
+  const bool echo = last_error_ && (position == last_error_ || offset(position) == file_.text.size());
+  if (!echo) errors_.push_back(std::move(described));
+  last_error_ = position;
+  if (errors_.size() == kMaxErrors) {
+    errors_.push_back(fmt::format("{}: stopped after {} errors", file_.path, kMaxErrors));
+    finish();
+  }
+  throw Failure{position};
+}
+
+void TreeBuilder::fail(const char* position, std::string_view message, std::string_view hint) {
+  report(position, describe(token_at(position), "error", message, hint));
+}
+
+void TreeBuilder::fail_too_deep(const char* position) {
+  fail(position, fmt::format("this is nested more than {} deep", kMaxDepth), "give a part of it a name");
+}
+
+void TreeBuilder::expected(const char* position, std::string_view what, bool closes) {
+  const Span token = token_at(position);
+  const std::string_view text = token.text();
+  const auto unprintable = [](unsigned char byte) { return byte < ' ' || byte == 0x7F; };
+  std::string found = fmt::format("'{}'", text);
+  if (text.empty()) found = "the end of the file";
+  if (text.size() == 1 && unprintable(text[0])) found = fmt::format("the byte {:#04x}", int{text[0]});
+  if (text == "\"") found = "a string";
+
+  std::string described = describe(token, "error", fmt::format("expected {}, found {}", what, found));
+  if (!brackets_.empty()) {
+    const Span bracket{&file_, brackets_.back().position, brackets_.back().position + 1};
+    if (closes || text.empty()) {
+      described += "\n" + describe(bracket, "note", fmt::format("this '{}' is still open", bracket.text()));
+    }
+  }
+  report(position, std::move(described));
+}
+
+const char* TreeBuilder::recover(const Checkpoint& checkpoint, const Failure& failure) {
+  const std::string_view text = file_.text;
+  const size_t begin = offset(checkpoint.position);
+  const size_t own_line = line_start(text, begin);
+  const size_t margin = text.find_first_not_of(" \t", own_line);
+  if (checkpoint.brackets > 0 && margin != begin) return nullptr;
+
+  const size_t failed = offset(failure.position);
+  size_t resume = text.size();
+  for (size_t line = line_start(text, failed); line < text.size();) {
+    const size_t first = std::min(text.find_first_not_of(" \t", line), text.size() - 1);
+    const bool outside = first - line < margin - own_line;
+    if (first > begin && first >= failed && first - line <= margin - own_line &&
+        (starts_item(text.substr(first)) || (outside && text[first] == '}'))) {
+      resume = first;
+      break;
+    }
+    line = std::min(text.find('\n', line), text.size()) + 1;
+  }
+  stack_.resize(checkpoint.nodes);
+  brackets_.resize(checkpoint.brackets);
+  depth_ = checkpoint.depth;
+  token_end_ = static_cast<uint32_t>(resume);
+  return text.data() + resume;
+}
+
+std::vector<Declaration> TreeBuilder::finish() {
+  if (!errors_.empty()) throw SourceError(fmt::format("{}", fmt::join(errors_, "\n")));
+  return std::move(declarations_);
+}
+
+}  // namespace rewrite::syntax
