@@ -1,0 +1,112 @@
+#include "kernels/loops/program.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace rewrite::loops {
+namespace {
+
+bool holds(const Ids& ids, Id id) {
+  return std::ranges::find(ids, id) != ids.end();
+}
+
+// Whether the two variables appear only as `outer * extent(inner) + inner`.
+bool count_together(const Program& program, const std::vector<bool>& used, Id outer, Id inner) {
+  if (program.value == outer || program.value == inner) return false;
+  int64_t joint_extent = 0;
+  if (__builtin_mul_overflow(program[outer].extent(), program[inner].extent(), &joint_extent)) return false;
+  for (Id id = 0; id < used.size(); ++id) {
+    const Expression& user = program[id];
+    if (!used[id] || (!holds(user.arguments, outer) && !holds(user.arguments, inner))) continue;
+    int64_t stride = 0;
+    if (!user.is_sum() ||
+        __builtin_mul_overflow(user.coefficient_of(inner), program[inner].extent(), &stride) ||
+        stride != user.coefficient_of(outer)) {
+      return false;
+    }
+  }
+  return true;
+}
+
+void erase(Ids& ids, Id id) {
+  ids.erase(std::remove(ids.begin(), ids.end(), id), ids.end());
+}
+
+void absorb(Program& program, Id outer, Id inner) {
+  program.expressions[inner].bounds.high = program[outer].extent() * program[inner].extent() - 1;
+  erase(program.axes, outer);
+  for (Expression& user : program.expressions) {
+    erase(user.variables, outer);
+    erase(user.free, outer);
+    if (!user.is_sum() || !holds(user.arguments, outer)) continue;
+    user.coefficients.erase(user.coefficients.begin() +
+                            (std::ranges::find(user.arguments, outer) - user.arguments.begin()));
+    erase(user.arguments, outer);
+  }
+}
+
+}  // namespace
+
+Interval limits_of(Element element) {
+  if (element == Element::kBool) return {0, 1};
+  if (!is_integer(element) || bits_of(element) == 64) return {};
+  const int64_t values = int64_t{1} << bits_of(element);
+  return is_signed(element) ? Interval{-values / 2, values / 2 - 1} : Interval{0, values - 1};
+}
+
+int64_t Expression::coefficient_of(Id argument) const {
+  const auto* const found = std::ranges::find(arguments, argument);
+  return found == arguments.end() ? 0 : coefficients[found - arguments.begin()];
+}
+
+std::vector<bool> needed(const Program& program) {
+  std::vector<bool> used(program.expressions.size());
+  used[program.value] = true;
+  used[program.valid] = true;
+  for (size_t id = used.size(); id-- > 0;) {
+    if (!used[id]) continue;
+    for (const Id argument : program[id].arguments) used[argument] = true;
+  }
+  return used;
+}
+
+void merge_loops(Program& program) {
+  const std::vector<bool> used = needed(program);
+  // The nest is copied, because merging shortens the original.
+  const auto merge = [&](Ids nest) {
+    for (size_t depth = 1; depth < nest.size(); ++depth) {
+      if (count_together(program, used, nest[depth - 1], nest[depth]))
+        absorb(program, nest[depth - 1], nest[depth]);
+    }
+  };
+  merge(program.axes);
+  for (Id id = 0; id < used.size(); ++id) {
+    if (used[id]) merge(program[id].variables);
+  }
+}
+
+Expression identity_of(const Expression& reduction) {
+  Expression identity{.type = reduction.type};
+  const bool is_unsigned = reduction.type == Element::kU64;
+  if (reduction.op == ScalarOp::kReduceProduct) {
+    identity.integer = 1;
+    identity.real = 1;
+  } else if (reduction.op == ScalarOp::kReduceMax) {
+    identity.integer = is_unsigned ? 0 : limits_of(reduction.type).low;
+    identity.real = -INFINITY;
+  } else if (reduction.op == ScalarOp::kReduceMin) {
+    identity.integer = is_unsigned ? -1 : limits_of(reduction.type).high;
+    identity.real = INFINITY;
+  }
+  return identity;
+}
+
+ScalarOp step_of(const Expression& reduction) {
+  using enum ScalarOp;
+  const bool is_truth = reduction.type == Element::kBool;
+  if (reduction.op == kReduceSum) return is_truth ? kMax : kAdd;
+  if (reduction.op == kReduceProduct) return is_truth ? kMin : kMultiply;
+  return reduction.op == kReduceMax ? kMax : kMin;
+}
+
+}  // namespace rewrite::loops

@@ -1,0 +1,71 @@
+// A `compute` made ready to run: the form that both the interpreter and the C writer work from.
+//
+// Integer arithmetic is gathered into weighted sums with known bounds, and a load has one flat offset. No
+// expression fails: whether the original would have is a second expression, which is nearly always `true`.
+#pragma once
+
+#include <absl/container/inlined_vector.h>
+
+#include "engine/ir/compute.hpp"
+
+namespace rewrite::loops {
+
+using Id = uint32_t;
+using Ids = absl::InlinedVector<Id, 4>;
+
+// Both ends are included.
+struct Interval {
+  bool within(Interval other) const { return low >= other.low && high <= other.high; }
+
+  int64_t low = INT64_MIN;
+  int64_t high = INT64_MAX;
+};
+
+// The values of bool or an integer type, as an i64 holds them.
+Interval limits_of(Element element);
+
+// The fields are as in ScalarNode, but for these: an i64 kAdd is `integer` plus each argument times its
+// coefficient; a kVariable runs from 0 to `bounds.high`; a kLoad's one argument is its offset.
+struct Expression {
+  bool is_sum() const { return op == ScalarOp::kAdd && type == Element::kI64; }
+  bool is_reduction() const { return op >= ScalarOp::kReduceSum && op <= ScalarOp::kReduceMin; }
+  bool is_constant() const { return op == ScalarOp::kConstant; }
+  int64_t extent() const { return bounds.high + 1; }  // Of a variable.
+  int64_t coefficient_of(Id argument) const;          // In a sum.
+
+  ScalarOp op = ScalarOp::kConstant;
+  Element type = Element::kI64;
+  Ids arguments;
+  int64_t integer = 0;
+  double real = 0;
+  absl::InlinedVector<int64_t, 4> coefficients;
+  Ids variables;  // Those that a reduction runs over, outermost first.
+
+  Interval bounds;       // Of an i64 or a bool. They hold whichever branches are taken.
+  Ids free;              // The variables it depends on, ascending.
+  bool strays = false;   // A load whose offset may lie outside its operand, were it run unconditionally.
+  bool guarded = false;  // It strays, or is computed from a load that does.
+};
+
+struct Program {
+  const Expression& operator[](Id id) const { return expressions[id]; }
+  bool can_fail() const { return !(*this)[valid].is_constant() || (*this)[valid].integer == 0; }
+
+  std::vector<Expression> expressions;  // Each reads only earlier ones. Some may be unused.
+  Ids axes;                             // Variables that run over the result in row-major order.
+  Id value = 0;
+  Id valid = 0;  // If it cannot fail, then no load strays in the branches that are taken.
+};
+
+// Which expressions the value and its validity need.
+std::vector<bool> needed(const Program& program);
+
+// Joins neighbouring loops that only ever count together, so that an elementwise op of any rank is one loop.
+void merge_loops(Program& program);
+
+// What a reduction starts from.
+Expression identity_of(const Expression& reduction);
+// The binary op that it folds with.
+ScalarOp step_of(const Expression& reduction);
+
+}  // namespace rewrite::loops
