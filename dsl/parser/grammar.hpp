@@ -2,8 +2,8 @@
 // a production has pushed a node it either matches or is an error. The messages are in parser.cpp.
 #pragma once
 
+#include "dsl/parser/combinators.hpp"
 #include "dsl/parser/declarations.hpp"
-#include "dsl/parser/tokens.hpp"
 
 namespace rewrite::syntax::grammar {
 
@@ -125,7 +125,7 @@ struct Operand : Group<sor<Node<kSpread, Symbol<"*">, must<AnyName>>, AnyName>, 
 struct Attribute : Group<AnyName, Maybe<Equals, must<Expression>>> {};
 struct Signature : Parentheses<Group<Items<Operand>>, Group<opt<Symbol<";">, Items<Attribute>>>> {};
 struct Parameters : Group<Parentheses<Items<NameOrSpread>>> {};
-struct Arrow : Leaf<kName, sor<Spelled<"=>">, Spelled<"<=>">>> {};
+struct Arrow : Label<sor<Spelled<"=>">, Spelled<"<=>">>> {};
 struct Hook : seq<Word<"hook">, must<String>, opt<Call>> {};
 
 // A statement is its keyword, names, a qualifier, values and clauses.

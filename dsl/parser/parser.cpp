@@ -83,7 +83,7 @@ struct Build : nothing<Rule> {};
 
 template <>
 struct Build<Gap> {
-  static void apply(const auto& match, TreeBuilder& builder) { builder.end_token(match.begin()); }
+  static void apply(const auto& match, TreeBuilder& builder) { builder.gap(match.begin(), match.end()); }
 };
 
 template <Kind kind, typename Rule>
@@ -180,7 +180,7 @@ struct Build<Nested<Rule>> : Around<Build<Nested<Rule>>> {
 template <typename Rule>
 struct Build<Recovering<Rule>> : Around<Build<Recovering<Rule>>> {
   static bool around(auto& input, TreeBuilder& builder, auto production) {
-    const TreeBuilder::Checkpoint checkpoint = builder.checkpoint(input.current());
+    const TreeBuilder::Checkpoint checkpoint = builder.start_item(input.current());
     try {
       return production();
     } catch (const TreeBuilder::Failure& failure) {
@@ -203,16 +203,26 @@ struct Build<Declare<form, keyword, Rules...>> : Around<Build<Declare<form, keyw
   }
 };
 
-}  // namespace
-
-std::vector<Declaration> parse(const SourceFile& file) {
+std::vector<Declaration> run(const SourceFile& file, std::vector<Token>* tokens) {
   if (file.text.size() > std::numeric_limits<uint32_t>::max()) {
     throw SourceError(fmt::format("{}: error: a text file cannot be larger than 4 GiB", file.path));
   }
   memory_input<tracking_mode::lazy, eol::lf, const char*> input(file.text.data(), file.text.size(), "");
-  TreeBuilder builder(file);
+  TreeBuilder builder(file, tokens);
   tao::pegtl::parse<File, Build, Messages>(input, builder);
   return builder.finish();
+}
+
+}  // namespace
+
+std::vector<Declaration> parse(const SourceFile& file) {
+  return run(file, nullptr);
+}
+
+std::vector<Token> tokenize(const SourceFile& file) {
+  std::vector<Token> tokens;
+  run(file, &tokens);
+  return tokens;
 }
 
 }  // namespace rewrite::syntax

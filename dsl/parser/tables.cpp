@@ -31,7 +31,11 @@ class Expander {
     count(1);
     if (For* table = std::get_if<For>(&declaration.form)) return repeat(*table, expanded);
     replace(declaration.doc, declaration.span, /*prose=*/true);
-    std::visit([this](auto& form) { fill(form); }, declaration.form);
+    if (std::holds_alternative<Phase>(declaration.form) || has_dollar(declaration.span)) {
+      std::visit([this](auto& form) { fill(form); }, declaration.form);
+    } else {
+      count(declaration.span.text().size());
+    }
     expanded.push_back(std::move(declaration));
   }
 
@@ -126,14 +130,17 @@ class Expander {
         return;
       }
     }
-    if (!expr.text.empty() && !quoted(expr.span)) replace(expr.text, expr.span, is_string(expr.span));
+    if (expr.text.find('$') != std::string::npos && !quoted(expr.span))
+      replace(expr.text, expr.span, is_string(expr.span));
     fill(expr.children);
   }
 
   void fill(Name& name) {
-    if (!name.text.empty() && !quoted(name.span)) replace(name.text, name.span, is_string(name.span));
+    if (name.text.find('$') != std::string::npos && !quoted(name.span))
+      replace(name.text, name.span, is_string(name.span));
   }
 
+  static bool has_dollar(Span span) { return span.text().find('$') != std::string_view::npos; }
   static bool quoted(Span span) { return span.text().starts_with('`'); }
   static bool is_string(Span span) { return span.text().starts_with('"'); }
 

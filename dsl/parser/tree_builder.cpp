@@ -65,6 +65,17 @@ bool starts_item(std::string_view line) {
 
 }  // namespace
 
+void TreeBuilder::record_token(uint32_t next_begin) {
+  // The file's first gap follows no token.
+  if (next_token_.span.file) {
+    next_token_.span.end = token_end_;
+    next_token_.is_operand =
+        !stack_.empty() && !stack_.back().label && stack_.back().expr.span.end == token_end_;
+    tokens_->push_back(next_token_);
+  }
+  next_token_ = {.span = {&file_, next_begin}};
+}
+
 void TreeBuilder::leaf(Kind kind, std::string_view text) {
   Entry& entry = stack_.emplace_back();
   entry.begin = offset(text.data());

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "dsl/parser/declarations.hpp"
+#include "dsl/parser/token.hpp"
 #include "dsl/syntax.hpp"
 
 namespace rewrite::syntax {
@@ -31,10 +32,14 @@ class TreeBuilder {
     const char* position;
   };
 
-  explicit TreeBuilder(const SourceFile& file) : file_(file) {}
+  // The tokens are recorded only if there is a place for them.
+  TreeBuilder(const SourceFile& file, std::vector<Token>* tokens) : file_(file), tokens_(tokens) {}
 
   uint32_t token_end() const { return token_end_; }
-  void end_token(const char* position) { token_end_ = offset(position); }
+  void gap(const char* begin, const char* end) {
+    token_end_ = offset(begin);
+    if (tokens_) record_token(offset(end));
+  }
 
   void leaf(Kind kind, std::string_view text);
   void label(std::string_view text);
@@ -60,7 +65,8 @@ class TreeBuilder {
   [[noreturn]] void fail(const char* position, std::string_view message, std::string_view hint = {});
   [[noreturn]] void expected(const char* position, std::string_view what, bool closes = false);
 
-  Checkpoint checkpoint(const char* position) const {
+  Checkpoint start_item(const char* position) {
+    next_token_.starts_item = true;
     return {position, stack_.size(), brackets_.size(), depth_};
   }
 
@@ -84,6 +90,7 @@ class TreeBuilder {
   };
 
   uint32_t offset(const char* position) const { return static_cast<uint32_t>(position - file_.text.data()); }
+  void record_token(uint32_t next_begin);
   size_t first_after(uint32_t begin) const;
   void reduce(Kind kind, size_t first, uint32_t begin);
   Span token_at(const char* position) const;
@@ -91,6 +98,8 @@ class TreeBuilder {
   [[noreturn]] void report(const char* position, std::string described);
 
   const SourceFile& file_;
+  std::vector<Token>* tokens_;
+  Token next_token_;
   uint32_t token_end_ = 0;
   uint32_t depth_ = 0;
   std::vector<Entry> stack_;
