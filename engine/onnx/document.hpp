@@ -1,0 +1,48 @@
+// An ONNX model while it is being written, and the way from there to its files.
+#pragma once
+
+#include "engine/onnx/source.hpp"
+
+namespace rewrite::onnx_io {
+
+// Smaller tensors stay in their messages, where shape inference can read them.
+inline constexpr size_t kSmallestWeight = 1024;
+
+class Document {
+ public:
+  // Starts from the source's model, if there is one, and else from an empty one of this opset.
+  Document(const Source* source, int64_t opset);
+
+  onnx::ModelProto& model() { return *model_; }
+
+  // An initializer of the graph, with all but its data yet to be filled in. The data of a large one is not
+  // copied, if the graph is part of the model already: it goes from where it lies to the file.
+  onnx::TensorProto& add_initializer(onnx::GraphProto& graph, const Tensor& tensor,
+                                     const onnx::TensorProto& start);
+
+  // Makes the function and the model import each domain that the function uses.
+  void import_domains(onnx::FunctionProto& function);
+
+  void save(const std::filesystem::path& path);
+
+ private:
+  struct Weight {
+    onnx::GraphProto* graph;
+    onnx::TensorProto* message;  // Not yet in the graph.
+    Tensor tensor;
+  };
+
+  const onnx::OperatorSetIdProto& import_domain(const std::string& domain);
+  void raise_version(int64_t version);
+  std::filesystem::path data_path(const std::filesystem::path& path) const;
+  void write_data(OutputFile& file, const std::string& location);
+  void write_model(OutputFile& file);
+
+  const Source* source_;
+  int64_t opset_;
+  google::protobuf::Arena arena_;
+  onnx::ModelProto* model_;
+  std::vector<Weight> weights_;
+};
+
+}  // namespace rewrite::onnx_io

@@ -1,0 +1,130 @@
+#include "engine/onnx/functions.hpp"
+
+#include "engine/onnx/names.hpp"
+#include "engine/pipeline.hpp"
+#include "engine/rewrite/meaning.hpp"
+
+namespace rewrite::onnx_io {
+namespace {
+
+using Embed = bool (*)(const Tensor&);
+
+// A legalization may need the values of some operands. The fewer a function holds, the more calls share it,
+// so these are tried in turn: shapes and axes; scales and the like too; every literal.
+constexpr std::array<Embed, 3> kEmbeddings = {
+    [](const Tensor& tensor) {
+      return tensor.element() == Element::kI64 && tensor.count() <= static_cast<int64_t>(kHighestRank);
+    },
+    [](const Tensor& tensor) {
+      return tensor.count() <= (is_float(tensor.element()) ? 1 : static_cast<int64_t>(kHighestRank));
+    },
+    [](const Tensor&) { return true; },
+};
+
+bool is_embedded(const Node& operand, Embed embed) {
+  return operand.is(Builtin::kAbsent) || (operand.is(Builtin::kConstant) && embed(operand.literal()));
+}
+
+// The node alone, in the form that `legalization_of` gives.
+Graph isolate(const Context& context, const Graph& graph, NodeId id, Embed embed) {
+  Graph alone;
+  Node node = graph.nodes[id];
+  for (NodeId& operand : node.operands) {
+    const Node& outer = graph.nodes[operand];
+    if (is_embedded(outer, embed)) {
+      operand = alone.add(outer);
+    } else {
+      operand = alone.add({.op = &context.builtin(Builtin::kInput), .type = outer.type});
+      alone.inputs.push_back(operand);
+    }
+  }
+  const NodeId whole = alone.add(node);
+  for (uint32_t index = 0; index < node.results; ++index) {
+    alone.outputs.push_back({node.results == 1
+                                 ? whole
+                                 : alone.add({.op = &context.builtin(Builtin::kProject),
+                                              .attributes = Value::list({Value::integer(index)}),
+                                              .operands = {whole}})});
+  }
+  return alone;
+}
+
+}  // namespace
+
+std::string domain_of(const Op& op) {
+  const size_t dot = op.name.rfind('.');
+  if (dot == std::string::npos) return op.external ? "" : "rewrite";
+  const std::string domain = op.name.substr(0, dot);
+  return op.external && domain == "onnx" ? "" : domain;
+}
+
+Functions::Functions(const Context& context, Document& document, WriteBody write_body)
+    : context_(context), document_(document), write_body_(std::move(write_body)) {
+  for (const onnx::FunctionProto& function : document.model().functions()) {
+    names_.emplace(function.domain(), function.name());
+  }
+}
+
+const onnx::FunctionProto& Functions::add(onnx::FunctionProto function, std::string_view name) {
+  int& count = counts_[std::pair(function.domain(), std::string(name))];
+  do {
+    function.set_name(++count == 1 ? std::string(name) : fmt::format("{}__{}", name, count));
+  } while (!names_.emplace(function.domain(), function.name()).second);
+  document_.import_domains(function);
+  return *document_.model().add_functions() = std::move(function);
+}
+
+const onnx::FunctionProto& Functions::define(const Op& op, Graph body) {
+  // Nothing of one call may set its function apart from an equal one.
+  for (Node& node : body.nodes) {
+    node.name.clear();
+    node.origin = nullptr;
+  }
+  for (Graph::Output& output : body.outputs) output.name.clear();
+  onnx::FunctionProto function;
+  function.set_domain(domain_of(op));
+  write_body_(body, function);
+  const onnx::FunctionProto*& shared = by_bytes_[std::pair(&op, function.SerializeAsString())];
+  if (!shared) shared = &add(std::move(function), op_type_of(op));
+  return *shared;
+}
+
+Functions::Variant Functions::make_variant(const Graph& graph, NodeId node, Embed embed) {
+  Variant variant;
+  // An op whose legalization is an index expression may have an export rule of its own.
+  for (const bool legalize : {true, false}) {
+    try {
+      const std::optional<Graph> meaning =
+          legalize ? legalization_of(context_, graph, node, embed) : isolate(context_, graph, node, embed);
+      if (!meaning) continue;
+      Graph body = optimize(context_, *meaning, Settings{.export_only = true}).graph;
+      return {&define(*graph.nodes[node].op, std::move(body))};
+    } catch (const Error& error) {
+      if (variant.problem.empty()) variant.problem = error.what();
+    }
+  }
+  return variant;
+}
+
+Functions::Call Functions::call(const Graph& graph, NodeId id) {
+  const Node& node = graph.nodes[id];
+  std::string problem;
+  for (const Embed embed : kEmbeddings) {
+    std::vector<NodeId> arguments;
+    std::vector<Value> form = {Value::of(*node.op), node.attributes, Value::integer(node.results)};
+    for (const NodeId operand : node.operands) {
+      const Node& value = graph.nodes[operand];
+      if (!is_embedded(value, embed)) arguments.push_back(operand);
+      form.push_back(is_embedded(value, embed) ? value.attributes : Value::string(value.type.text()));
+    }
+    Value key = Value::list(std::move(form));
+    if (!variants_.contains(key)) variants_.emplace(key, make_variant(graph, id, embed));
+    const Variant& variant = variants_.at(key);
+    if (variant.function) return {variant.function, std::move(arguments)};
+    problem = variant.problem;
+  }
+  throw Error("cannot write {} in ONNX: it needs an export rule, or a legalization in ops that have one\n{}",
+              node.op->name, problem);
+}
+
+}  // namespace rewrite::onnx_io

@@ -1,0 +1,57 @@
+// Model-local functions that give a meaning in ONNX to the ops that it lacks.
+#pragma once
+
+#include <functional>
+
+#include "engine/ir/graph.hpp"
+#include "engine/onnx/document.hpp"
+#include "engine/rewrite/context.hpp"
+
+namespace rewrite::onnx_io {
+
+class Functions {
+ public:
+  struct Call {
+    const onnx::FunctionProto* function = nullptr;
+    std::vector<NodeId> arguments;  // The operands that are not part of the function.
+  };
+
+  // Writes a graph of external ops as a function's inputs, nodes and outputs.
+  using WriteBody = std::function<void(const Graph&, onnx::FunctionProto&)>;
+
+  Functions(const Context& context, Document& document, WriteBody write_body);
+
+  // The function for a node, which joins the model unless an equal one is there.
+  Call call(const Graph& graph, NodeId node);
+
+  // Adds a function to the model, as `name` or else `name__2` and so on. Its callees must be there already.
+  const onnx::FunctionProto& add(onnx::FunctionProto function, std::string_view name);
+
+ private:
+  // A function, or why this form of the node has none.
+  struct Variant {
+    const onnx::FunctionProto* function = nullptr;
+    std::string problem;
+  };
+
+  struct HashValue {
+    size_t operator()(const Value& value) const { return value.hash(); }
+  };
+
+  const onnx::FunctionProto& define(const Op& op, Graph body);
+  Variant make_variant(const Graph& graph, NodeId node, bool (*embed)(const Tensor&));
+
+  const Context& context_;
+  Document& document_;
+  WriteBody write_body_;
+  absl::flat_hash_map<Value, Variant, HashValue>
+      variants_;  // By op, attributes, and operands' types or values.
+  absl::flat_hash_map<std::pair<const Op*, std::string>, const onnx::FunctionProto*> by_bytes_;
+  absl::flat_hash_set<std::pair<std::string, std::string>> names_;
+  absl::flat_hash_map<std::pair<std::string, std::string>, int> counts_;
+};
+
+// The part of an op's name before its op type.
+std::string domain_of(const Op& op);
+
+}  // namespace rewrite::onnx_io

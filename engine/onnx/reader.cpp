@@ -1,0 +1,353 @@
+#include "engine/onnx/reader.hpp"
+
+#include "engine/onnx/attributes.hpp"
+#include "engine/onnx/order.hpp"
+#include "engine/onnx/types.hpp"
+
+namespace rewrite::onnx_io {
+namespace {
+
+using Attribute = onnx::AttributeProto;
+
+// The only operator that the reader knows: it holds data, and does no work.
+constexpr std::string_view kConstantOp = "Constant";
+// From this IR version on, a caller may override an initializer that is also an input.
+constexpr int64_t kFirstOverridable = 4;
+
+struct Reading {
+  const Context& context;
+  std::shared_ptr<const Source> source;
+  NamedExtents named;
+  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, const Op*> library_ops;
+};
+
+struct Capture {
+  std::string_view name;
+  Type type;
+};
+
+template <typename Stored>
+Tensor tensor_of(Element element, const auto& values, bool is_scalar) {
+  Tensor tensor(element, is_scalar ? Shape() : Shape{static_cast<int64_t>(values.size())});
+  std::copy(values.begin(), values.end(), tensor.writable<Stored>());
+  return tensor;
+}
+
+std::optional<Tensor> constant_value(const Source& source, const Attribute& attribute) {
+  switch (attribute.type()) {
+    case Attribute::TENSOR:
+      if (const Tensor* tensor = source.tensor(attribute.t())) return *tensor;
+      return std::nullopt;
+    case Attribute::INT:
+      return tensor_of<int64_t>(Element::kI64, std::array{attribute.i()}, true);
+    case Attribute::FLOAT:
+      return tensor_of<float>(Element::kF32, std::array{attribute.f()}, true);
+    case Attribute::INTS:
+      return tensor_of<int64_t>(Element::kI64, attribute.ints(), false);
+    case Attribute::FLOATS:
+      return tensor_of<float>(Element::kF32, attribute.floats(), false);
+    default:
+      return std::nullopt;
+  }
+}
+
+std::string op_name(const onnx::NodeProto& node) {
+  return fmt::format("{}.{}", node.domain().empty() ? "onnx" : node.domain(), node.op_type());
+}
+
+// Omitted outputs at the end count for nothing.
+uint32_t count_results(const onnx::NodeProto& node) {
+  int count = node.output_size();
+  while (count > 0 && node.output(count - 1).empty()) --count;
+  return count;
+}
+
+bool operands_fit(const Op& op, const Repeated<std::string>& names, bool has_captures) {
+  const auto count = static_cast<size_t>(names.size());
+  if (has_captures && !op.is_variadic()) return false;
+  for (size_t place = 0; place < std::max(count, op.fixed_operands()); ++place) {
+    const bool is_given = place < count && !names[static_cast<int>(place)].empty();
+    const bool is_fixed = place < op.fixed_operands();
+    if (is_fixed ? !is_given && !op.operands[place].optional : is_given != op.is_variadic()) return false;
+  }
+  return true;
+}
+
+class GraphReader {
+ public:
+  GraphReader(Reading& reading, const onnx::GraphProto& graph)
+      : reading_(reading), source_(*reading.source), contents_(source_.contents(graph)) {
+    graph_.name = graph.name();
+    graph_.origin = make_origin(reading.source, graph);
+  }
+
+  Graph read(std::span<const Capture> captures) && {
+    declared_ = by_name(contents_.value_info());
+    for (const onnx::ValueInfoProto& output : contents_.output()) declared_[output.name()] = &output;
+    const size_t size = contents_.node_size() + contents_.initializer_size() + contents_.input_size();
+    values_.reserve(size);
+    graph_.nodes.reserve(size + 1);
+
+    read_inputs_and_initializers();
+    for (const Capture& capture : captures) {
+      const NodeId input = graph_.add({.op = &builtin(Builtin::kInput), .type = capture.type});
+      graph_.nodes[input].name = capture.name;
+      graph_.inputs.push_back(input);
+      captured_.emplace(capture.name, input);
+    }
+    for (const int place : topological_order(source_, contents_.node())) read_node(contents_.node(place));
+    for (const onnx::ValueInfoProto& output : contents_.output()) {
+      const std::optional<NodeId> value = find(output.name());
+      if (!value) throw Error("nothing defines the output {}", quote(output.name()));
+      graph_.outputs.push_back({*value, output.name()});
+    }
+    return std::move(graph_);
+  }
+
+ private:
+  const Op& builtin(Builtin builtin) const { return reading_.context.builtin(builtin); }
+
+  // A body's own value hides a captured one, which a sibling body may need.
+  std::optional<NodeId> find(std::string_view name) const {
+    if (const auto own = values_.find(name); own != values_.end()) return own->second;
+    if (const auto outer = captured_.find(name); outer != captured_.end()) return outer->second;
+    return std::nullopt;
+  }
+
+  NodeId define(const std::string& name, Node node) {
+    if (name.empty()) throw Error("an input or an initializer has no name");
+    node.name = name;
+    const NodeId id = graph_.add(std::move(node));
+    if (!values_.emplace(name, id).second) throw Error("{} is defined twice", quote(name));
+    return id;
+  }
+
+  Type declared_type(std::string_view name) const {
+    const auto found = declared_.find(name);
+    return found == declared_.end() ? Type() : read_type(*found->second, reading_.named);
+  }
+
+  NodeId absent() {
+    if (!absent_) absent_ = graph_.add({.op = &builtin(Builtin::kAbsent), .type = Type::absent()});
+    return *absent_;
+  }
+
+  Node literal(const Tensor& tensor, std::shared_ptr<const Payload> origin) const {
+    return {.op = &builtin(Builtin::kConstant),
+            .attributes = Value::list({Value::of(tensor)}),
+            .type = tensor.type(),
+            .origin = std::move(origin)};
+  }
+
+  const Op& local_op(std::string name, std::vector<std::string> attributes) {
+    const Op*& op = local_ops_[std::pair(name, attributes)];
+    if (!op) {
+      graph_.local_ops.push_back(std::make_shared<const Op>(Op{.name = std::move(name),
+                                                               .operands = {{"operands", false, true}},
+                                                               .attributes = std::move(attributes),
+                                                               .traits = {"external", "stateful"},
+                                                               .stateful = true,
+                                                               .external = true}));
+      op = graph_.local_ops.back().get();
+    }
+    return *op;
+  }
+
+  void read_inputs_and_initializers() {
+    const bool are_constant = source_.model().ir_version() < kFirstOverridable ||
+                              reading_.context.option("onnx.constant_inputs").is_true();
+    const Declarations inputs = by_name(contents_.input());
+    absl::flat_hash_map<std::string_view, std::shared_ptr<const Payload>> initializers;
+    // Says whether the initializer is a value of its own, rather than an input's default.
+    const auto note = [&](const std::string& name, const std::shared_ptr<const Payload>& origin) {
+      if (!initializers.emplace(name, origin).second) throw Error("{} is defined twice", quote(name));
+      return are_constant || !inputs.contains(name);
+    };
+    const auto define_opaque = [&](const std::string& name, const std::shared_ptr<const Payload>& origin) {
+      define(name, {.op = &local_op("onnx.initializer", {"value"}),
+                    .attributes = Value::list({Value::of(origin)}),
+                    .type = declared_type(name)});
+    };
+    for (const onnx::TensorProto& message : contents_.initializer()) {
+      const auto origin = make_origin(reading_.source, message);
+      if (!note(message.name(), origin)) continue;
+      if (const Tensor* tensor = source_.tensor(message)) {
+        define(message.name(), literal(*tensor, origin));
+      } else {
+        define_opaque(message.name(), origin);
+      }
+    }
+    for (const onnx::SparseTensorProto& message : contents_.sparse_initializer()) {
+      const auto origin = make_origin(reading_.source, message);
+      if (note(message.values().name(), origin)) define_opaque(message.values().name(), origin);
+    }
+    for (const onnx::ValueInfoProto& input : contents_.input()) {
+      const auto initializer = initializers.find(input.name());
+      const bool has_default = initializer != initializers.end();
+      if (has_default && are_constant) continue;
+      graph_.inputs.push_back(define(input.name(), {.op = &builtin(Builtin::kInput),
+                                                    .type = read_type(input, reading_.named),
+                                                    .origin = has_default ? initializer->second : nullptr}));
+    }
+  }
+
+  bool read_constant(const onnx::NodeProto& message) {
+    if (message.op_type() != kConstantOp || !message.domain().empty() || !message.input().empty() ||
+        message.output_size() != 1 || message.attribute_size() != 1 || source_.defines(message)) {
+      return false;
+    }
+    const Attribute& attribute = message.attribute(0);
+    const std::optional<Tensor> tensor = constant_value(source_, attribute);
+    if (!tensor) return false;
+    const bool has_message = attribute.type() == Attribute::TENSOR;
+    define(message.output(0),
+           literal(*tensor, has_message ? make_origin(reading_.source, attribute.t()) : nullptr));
+    return true;
+  }
+
+  Value read_body(const onnx::GraphProto& message, std::span<const Capture> captures) {
+    auto body = std::make_shared<Body>();
+    body->graph = GraphReader(reading_, message).read(captures);
+    body->captures = static_cast<uint32_t>(captures.size());
+    // Rules may move the body's nodes into this graph.
+    std::ranges::copy(body->graph.local_ops, std::back_inserter(graph_.local_ops));
+    return Value::of(std::shared_ptr<const Payload>(std::move(body)));
+  }
+
+  std::vector<Value> read_attributes(const onnx::NodeProto& message, std::span<const Capture> captures) {
+    std::vector<Value> values;
+    absl::flat_hash_set<std::string_view> seen;
+    for (const Attribute& attribute : message.attribute()) {
+      const auto refuse = [&](std::string_view fault) {
+        throw Error("the attribute {} of {} {}", quote(attribute.name()), mention(message), fault);
+      };
+      if (!seen.insert(attribute.name()).second) refuse("is given twice");
+      if (!attribute.ref_attr_name().empty()) refuse("refers to an attribute of a function, outside any");
+      if (attribute.type() == Attribute::GRAPH) {
+        if (!attribute.has_g()) refuse("has no graph");
+        values.push_back(read_body(attribute.g(), captures));
+      } else if (attribute.type() == Attribute::GRAPHS) {
+        std::vector<Value> bodies;
+        for (const onnx::GraphProto& graph : attribute.graphs()) bodies.push_back(read_body(graph, captures));
+        values.push_back(Value::list(std::move(bodies)));
+      } else {
+        if (attribute.has_g() || !attribute.graphs().empty()) refuse("holds a graph, but has another type");
+        values.push_back(read_attribute(reading_.source, attribute));
+      }
+    }
+    return values;
+  }
+
+  const Op* library_op(const onnx::NodeProto& message) {
+    const auto [entry, is_new] = reading_.library_ops.try_emplace({message.domain(), message.op_type()});
+    if (!is_new) return entry->second;
+    if (message.op_type().empty()) throw Error("a node has no op type");
+    if (message.domain().empty() && !source_.opset()) {
+      throw Error("{} is of the default operator set, which the model does not import", mention(message));
+    }
+    // The name would not lead back to this domain and op type.
+    if (message.domain() == "onnx" || message.op_type().find('.') != std::string::npos) return nullptr;
+    const Op* op = reading_.context.find_op(op_name(message));
+    if (op && op->external && !source_.defines(message)) entry->second = op;
+    return entry->second;
+  }
+
+  // The values in the op's order, if it has a place for each and lacks none.
+  std::optional<Value> arrange(const Op& op, const onnx::NodeProto& message, std::span<const Value> values) {
+    Value arranged = reading_.context.defaults(op);
+    if (!values.empty()) {
+      std::vector<Value> items(arranged.items().begin(), arranged.items().end());
+      for (int given = 0; given < message.attribute_size(); ++given) {
+        const std::optional<size_t> place = op.attribute_index(message.attribute(given).name());
+        const std::optional<Value> value = place ? conform(values[given], items[*place]) : std::nullopt;
+        if (!value) return std::nullopt;
+        items[*place] = *value;
+      }
+      arranged = Value::list(std::move(items));
+    }
+    if (std::ranges::any_of(arranged.items(), &Value::is_missing)) return std::nullopt;
+    return arranged;
+  }
+
+  void choose_op(Node& node, const onnx::NodeProto& message, std::span<const Capture> captures) {
+    std::vector<Value> values = read_attributes(message, captures);
+    const Op* op = library_op(message);
+    if (op && operands_fit(*op, message.input(), !captures.empty())) {
+      if (std::optional<Value> arranged = arrange(*op, message, values)) {
+        node.op = op;
+        node.attributes = std::move(*arranged);
+        return;
+      }
+    }
+    std::vector<std::string> names;
+    for (const Attribute& attribute : message.attribute()) names.push_back(attribute.name());
+    node.op = &local_op(op_name(message), std::move(names));
+    node.attributes = Value::list(std::move(values));
+  }
+
+  NodeId operand(std::string_view name, const onnx::NodeProto& reader) {
+    if (name.empty()) return absent();
+    if (const std::optional<NodeId> value = find(name)) return *value;
+    throw Error("{} reads {}, which nothing defines", mention(reader), quote(name));
+  }
+
+  void read_node(const onnx::NodeProto& message) {
+    const uint32_t results = count_results(message);
+    if (results == 0 || read_constant(message)) return;
+    Node node{.results = results, .origin = make_origin(reading_.source, message)};
+    std::vector<Capture> captures;
+    for (const std::string_view name : captured_names(source_, message)) {
+      captures.push_back({name, graph_.nodes[operand(name, message)].type});
+    }
+    choose_op(node, message, captures);
+
+    for (const std::string& name : message.input()) node.operands.push_back(operand(name, message));
+    if (!node.op->is_variadic() || node.operands.size() < node.op->fixed_operands()) {
+      node.operands.resize(std::min(node.operands.size(), node.op->fixed_operands()));
+      while (node.operands.size() < node.op->fixed_operands()) node.operands.push_back(absent());
+    }
+    for (const Capture& capture : captures) node.operands.push_back(operand(capture.name, message));
+    define_results(std::move(node), message);
+  }
+
+  void define_results(Node node, const onnx::NodeProto& message) {
+    if (node.results == 1) {
+      node.type = declared_type(message.output(0));
+      define(message.output(0), std::move(node));
+      return;
+    }
+    std::vector<Type> types(node.results);
+    for (uint32_t index = 0; index < node.results; ++index)
+      types[index] = declared_type(message.output(index));
+    node.type = Type::compound(Type::Kind::kTuple, types);
+    const NodeId tuple = graph_.add(std::move(node));
+    for (uint32_t index = 0; index < types.size(); ++index) {
+      if (message.output(index).empty()) continue;
+      define(message.output(index), {.op = &builtin(Builtin::kProject),
+                                     .attributes = Value::list({Value::integer(index)}),
+                                     .operands = {tuple},
+                                     .type = types[index]});
+    }
+  }
+
+  Reading& reading_;
+  const Source& source_;
+  const onnx::GraphProto& contents_;
+  Graph graph_;
+  Declarations declared_;
+  absl::flat_hash_map<std::string_view, NodeId> values_;
+  absl::flat_hash_map<std::string_view, NodeId> captured_;
+  absl::flat_hash_map<std::pair<std::string, std::vector<std::string>>, const Op*> local_ops_;
+  std::optional<NodeId> absent_;
+};
+
+}  // namespace
+
+Graph read_graph(const Context& context, const std::shared_ptr<const Source>& source) {
+  const onnx::GraphProto& main = source->model().graph();
+  if (source->contents(main).output().empty()) throw Error("the graph has no outputs");
+  Reading reading{context, source, named_extents(source->contents(main).input())};
+  return GraphReader(reading, main).read({});
+}
+
+}  // namespace rewrite::onnx_io

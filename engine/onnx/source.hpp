@@ -1,0 +1,74 @@
+// A parsed and checked ONNX file.
+//
+// The data of its tensors and the contents of its graphs are moved out and kept beside their messages. What
+// is left of a message is small, and is the template from which the writer makes its successor.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include "engine/ir/value.hpp"
+#include "engine/onnx/tensors.hpp"
+
+namespace rewrite::onnx_io {
+
+class Source {
+ public:
+  explicit Source(std::filesystem::path path);
+
+  const std::filesystem::path& path() const { return path_; }
+  const onnx::ModelProto& model() const { return *model_; }  // The default domain is always spelled "".
+  const ExternalFiles& external_files() const { return external_files_; }
+  std::optional<int64_t> opset() const;
+
+  // The graph's nodes, initializers, inputs, outputs and value_info.
+  const onnx::GraphProto& contents(const onnx::GraphProto& graph) const { return *contents_.at(&graph); }
+  // Null if `take_tensor` gave nothing.
+  const Tensor* tensor(const onnx::TensorProto& message) const;
+  // Whether a model-local function has this node's domain and name.
+  bool defines(const onnx::NodeProto& node) const {
+    return functions_.contains(Name(node.domain(), node.op_type()));
+  }
+
+ private:
+  using Name = std::pair<std::string_view, std::string_view>;
+
+  // What lies in a function is only made independent of other files, and stays whole.
+  enum class Depth : uint8_t { kHollow, kWhole };
+
+  void parse(std::string_view bytes);
+  void adopt(onnx::GraphProto& graph, Depth depth);
+  void adopt(onnx::NodeProto& node, Depth depth);
+  void adopt(onnx::TensorProto& tensor, Depth depth, const onnx::NodeProto* holder = nullptr);
+  void adopt(onnx::SparseTensorProto& tensor);
+
+  std::filesystem::path path_;
+  google::protobuf::Arena arena_;
+  onnx::ModelProto* model_;
+  ExternalFiles external_files_;
+  absl::flat_hash_map<const onnx::GraphProto*, const onnx::GraphProto*> contents_;
+  absl::flat_hash_map<const onnx::TensorProto*, Tensor> tensors_;
+  absl::flat_hash_set<Name> functions_;
+};
+
+// The message that a graph, a node or an opaque value was read from.
+template <typename Message>
+struct Origin : Payload {
+  Origin(std::shared_ptr<const Source> owner, const Message& read)
+      : source(std::move(owner)), message(read) {}
+
+  std::shared_ptr<const Source> source;
+  const Message& message;
+};
+
+template <typename Message>
+std::shared_ptr<const Payload> make_origin(std::shared_ptr<const Source> source, const Message& message) {
+  return std::make_shared<const Origin<Message>>(std::move(source), message);
+}
+
+template <typename Message>
+const Origin<Message>* origin_as(const std::shared_ptr<const Payload>& origin) {
+  return dynamic_cast<const Origin<Message>*>(origin.get());
+}
+
+}  // namespace rewrite::onnx_io

@@ -1,0 +1,13 @@
+// Turns a Graph into the messages of an ONNX model.
+#pragma once
+
+#include "engine/ir/graph.hpp"
+#include "engine/onnx/document.hpp"
+#include "engine/rewrite/context.hpp"
+
+namespace rewrite::onnx_io {
+
+void write_graph(const Context& context, const Graph& graph, std::span<const Partition> partitions,
+                 Document& document);
+
+}  // namespace rewrite::onnx_io
