@@ -25,11 +25,13 @@ struct Step {
 struct File {
   std::string name;
   std::string bytes;
+  bool is_copy = false;  // Of a file that a hook required.
 };
 
 struct Emitted {
+  std::string name;
   std::vector<File> files;
-  Graph graph;  // Lowered. A node in no step is an input, a literal or another name for its first operand.
+  Graph graph;  // Lowered. A node in no step is an input, a literal or another name for an operand.
   std::vector<Step> steps;
   int64_t arena_bytes = 0;
   int64_t constant_bytes = 0;

@@ -19,6 +19,7 @@
 #include <map>
 
 #include "engine/rewrite/meaning.hpp"
+#include "kernels/c/text.hpp"
 
 namespace rewrite::c {
 
@@ -61,6 +62,8 @@ class Call {
   virtual void require(const std::filesystem::path& file, bool include = true) = 0;
   // Adds lines to the body of the function.
   virtual void write(std::string_view statements) = 0;
+  // Writes nothing: the result is this operand's bytes under another type.
+  virtual void alias(const Value& operand) = 0;
   // Leaves the node to its legalization, and drops whatever was asked for. The summary gives the reason.
   virtual void decline(std::string reason) = 0;
 };
@@ -79,10 +82,5 @@ class Hooks {
 
 // The hooks that the standard rules name.
 Hooks standard_hooks();
-
-// "uint8_t", "float". Half floats are stored as "uint16_t".
-std::string_view stored_type(Element element);
-// An exact C literal of type f32 or f64, or INFINITY or NAN.
-std::string float_literal(double value, Element element = Element::kF32);
 
 }  // namespace rewrite::c

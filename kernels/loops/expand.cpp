@@ -135,4 +135,21 @@ Id all_met(Builder& builder, const std::vector<Ids>& demands) {
   return all;
 }
 
+Program program_of(const Compute& compute, std::span<const Tensor> operands) {
+  std::vector<Shape> shapes;
+  shapes.reserve(operands.size());
+  for (const Tensor& operand : operands) shapes.push_back(operand.shape());
+
+  Builder builder;
+  const Ids axes = builder.variables(compute.shape);
+  const Expansion element = expand(builder, compute, shapes, axes, [&](uint32_t load, const Ids& index) {
+    const int64_t operand = compute.nodes[load].integer;
+    const Tensor& tensor = operands[operand];
+    return Expansion{
+        builder.load(operand, tensor.element(), tensor.count(), builder.ravel(index, tensor.shape()))};
+  });
+  const Id valid = all_met(builder, element.demands);
+  return std::move(builder).finish(axes, element.value, valid);
+}
+
 }  // namespace rewrite::loops

@@ -29,4 +29,7 @@ Expansion expand(Builder& builder, const Compute& compute, std::span<const Shape
 // The truth that every demand is met.
 Id all_met(Builder& builder, const std::vector<Ids>& demands);
 
+// A whole compute that loads from these tensors, of which only the types matter.
+Program program_of(const Compute& compute, std::span<const Tensor> operands);
+
 }  // namespace rewrite::loops

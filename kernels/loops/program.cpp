@@ -88,14 +88,15 @@ void merge_loops(Program& program) {
 Expression identity_of(const Expression& reduction) {
   Expression identity{.type = reduction.type};
   const bool is_unsigned = reduction.type == Element::kU64;
+  const Interval limits = reduction.type == Element::kBool ? Interval{0, 1} : reduction.bounds;
   if (reduction.op == ScalarOp::kReduceProduct) {
     identity.integer = 1;
     identity.real = 1;
   } else if (reduction.op == ScalarOp::kReduceMax) {
-    identity.integer = is_unsigned ? 0 : limits_of(reduction.type).low;
+    identity.integer = is_unsigned ? 0 : limits.low;
     identity.real = -INFINITY;
   } else if (reduction.op == ScalarOp::kReduceMin) {
-    identity.integer = is_unsigned ? -1 : limits_of(reduction.type).high;
+    identity.integer = is_unsigned ? -1 : limits.high;
     identity.real = INFINITY;
   }
   return identity;

@@ -15,26 +15,6 @@ bool can_read(const Compute& program, std::span<const Tensor> operands) {
   });
 }
 
-loops::Program prepare(const Compute& program, std::span<const Tensor> operands) {
-  std::vector<Shape> shapes;
-  shapes.reserve(operands.size());
-  for (const Tensor& operand : operands) shapes.push_back(operand.shape());
-
-  loops::Builder builder;
-  const loops::Ids axes = builder.variables(program.shape);
-  const loops::Expansion element =
-      expand(builder, program, shapes, axes, [&](uint32_t load, const loops::Ids& index) {
-        const int64_t operand = program.nodes[load].integer;
-        const Tensor& tensor = operands[operand];
-        return loops::Expansion{
-            builder.load(operand, tensor.element(), tensor.count(), builder.ravel(index, tensor.shape()))};
-      });
-  const loops::Id value =
-      builder.cast(element.value, working_type(program.element), working_type(program.element));
-  const loops::Id valid = all_met(builder, element.demands);
-  return std::move(builder).finish(axes, value, valid);
-}
-
 Shape integers(const Value& list) {
   Shape result;
   for (const Value& item : list.items()) result.push_back(item.integer());
@@ -47,7 +27,7 @@ std::optional<Tensor> ReferenceEvaluator::run(const Compute& program,
                                               std::span<const Tensor> operands) const {
   if (!is_computable(program.element) || !can_read(program, operands)) return std::nullopt;
   Tensor result(program.element, program.shape);
-  if (result.count() > 0 && !reference::interpret(prepare(program, operands), operands, result))
+  if (result.count() > 0 && !reference::interpret(loops::program_of(program, operands), operands, result))
     return std::nullopt;
   return result;
 }

@@ -1,0 +1,226 @@
+// The whole C back end: lower, ask the hooks, fuse what is left, order the steps, place the buffers, write.
+#include "kernels/c/emit.hpp"
+
+#include <array>
+#include <utility>
+
+#include "engine/support/files.hpp"
+#include "kernels/c/fusion.hpp"
+#include "kernels/c/lowering.hpp"
+#include "kernels/c/model.hpp"
+#include "kernels/c/portable.hpp"
+
+namespace rewrite::c {
+namespace {
+
+constexpr std::string_view kScalarFolder = "c/runtime";
+constexpr std::string_view kScalarHeader = "rewrite_scalar.h";
+
+void check_name(const std::string& name) {
+  if (!is_identifier(name)) throw Error("the name '{}' is not a C identifier", name);
+  // The output folder is on the include path.
+  constexpr auto kHeaders =
+      std::to_array<std::string_view>({"assert", "features", "float", "limits", "math", "stdbool", "stddef",
+                                       "stdint", "stdio", "stdlib", "string", "strings", "time"});
+  if (std::ranges::count(kHeaders, name) > 0)
+    throw Error("the name '{0}' would hide the standard header {0}.h", name);
+}
+
+class Emitter {
+ public:
+  Emitter(const Context& context, const Graph& graph, const Hooks& hooks, const Options& options)
+      : context_(context),
+        given_(graph),
+        hooks_(hooks),
+        options_(options),
+        lowered_(lower_for_c(context, graph, hooks)),
+        graph_(lowered_.graph),
+        routines_(graph_.nodes.size()),
+        stored_(graph_.nodes.size()) {
+    model_.name = options.name;
+    model_.held.resize(graph_.nodes.size());
+  }
+
+  Emitted run() && {
+    for (size_t index = 0; index < graph_.inputs.size(); ++index) {
+      const NodeId input = graph_.inputs[index];
+      model_.held[input] = {model_.add(
+          {Buffer::Kind::kInput, bytes_of(graph_.nodes[input].type), static_cast<int64_t>(index)})};
+    }
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) visit(id);
+    for (const Graph::Output& output : graph_.outputs) bind_output(output.node);
+    for (const std::vector<NodeId>& group : fuse(graph_, model_.sources, stored_)) {
+      if (!group.empty() && graph_.nodes[group.back()].type.count() > 0) write_portable(group);
+    }
+    order_routines();
+
+    Emitted emitted{
+        .name = options_.name, .graph = std::move(lowered_.graph), .arena_bytes = plan_arena(model_.buffers)};
+    emitted.files = {header_file(model_, emitted), source_file(model_, emitted)};
+    std::string weights = std::move(model_.weights).take();
+    emitted.constant_bytes = std::ssize(weights);
+    for (File& file : weight_files(options_.name, std::move(weights), text_limit()))
+      emitted.files.push_back(std::move(file));
+    for (const auto& [path, span] : model_.required) copy_file(path, span, emitted.files);
+    for (Routine& routine : model_.routines) emitted.steps.push_back(std::move(routine.step));
+    return emitted;
+  }
+
+ private:
+  int64_t text_limit() const {
+    const Value& limit = context_.option("c.text_weights");
+    if (!limit.is(Value::Kind::kInteger))
+      throw Error("the option c.text_weights is a number of bytes, not {}", limit.text());
+    return limit.integer();
+  }
+
+  // Finds where the node's value lives, and runs its hook if it has one.
+  void visit(NodeId id) {
+    const Node& node = graph_.nodes[id];
+    model_.sources.push_back(id);
+    if (node.is(Builtin::kProject)) {
+      const NodeId whole = model_.sources[node.operands[0]];
+      const int64_t index = node.attribute(0).integer();
+      if (graph_.nodes[whole].op->is_operation()) {
+        model_.held[id] = {model_.buffers_of(graph_, whole).at(index)};
+      } else {
+        model_.sources[id] = model_.sources[graph_.nodes[whole].operands.at(index)];
+      }
+    }
+    if (!node.op->is_operation() || node.is(Builtin::kCompute)) return;
+
+    const KernelCall declaration = select_kernel(context_, graph_, id).value();
+    Answer answer = ask(hooks_.find(declaration), declaration, graph_, id, &model_);
+    if (answer.alias) {
+      model_.sources[id] = model_.sources[*answer.alias];
+      return;
+    }
+    for (const NodeId operand : node.operands) stored_[model_.sources[operand]] = true;
+    answer.routine.step = {.ops = {node.op->name}, .hook = declaration.hook, .nodes = {id}, .results = {id}};
+    routines_[id] = std::move(answer.routine);
+  }
+
+  // A step writes straight into the first output that wants its result.
+  void bind_output(NodeId id) {
+    stored_[model_.sources[id]] = true;
+    const BufferId held = model_.buffers_of(graph_, id).front();
+    if (Buffer& buffer = model_.buffers[held]; buffer.kind == Buffer::Kind::kArena) {
+      buffer.kind = Buffer::Kind::kOutput;
+      buffer.place = std::ssize(model_.outputs);
+    }
+    model_.outputs.push_back(held);
+  }
+
+  void write_portable(const std::vector<NodeId>& group) {
+    Fused fused = program_of(graph_, model_.sources, group);
+    Routine routine{.can_fail = fused.program.can_fail(), .step = describe(group)};
+    const auto pass = [&](NodeId id, std::string_view qualifier, const std::string& name) {
+      const Type& type = graph_.nodes[id].type;
+      routine.parameters.push_back({fmt::format("{}{}*", qualifier, stored_type(type.element())), name,
+                                    model_.buffers_of(graph_, id).front()});
+      return Array{name, type.element(), type.count().value()};
+    };
+    std::vector<Array> operands(fused.operands.size());
+    const std::vector<bool> used = needed(fused.program);
+    for (loops::Id id = 0; id < used.size(); ++id) {
+      const loops::Expression& load = fused.program[id];
+      if (!used[id] || load.op != ScalarOp::kLoad || !operands[load.integer].name.empty()) continue;
+      operands[load.integer] =
+          pass(fused.operands[load.integer], "const ", fmt::format("x{}", routine.parameters.size()));
+    }
+    routine.body = portable_body(std::move(fused.program), operands, pass(group.back(), "", "y"));
+    routines_[group.back()] = std::move(routine);
+    if (model_.required.try_emplace(std::filesystem::path(kScalarFolder) / kScalarHeader).second)
+      model_.headers.emplace_back(kScalarHeader);
+  }
+
+  Step describe(const std::vector<NodeId>& group) const {
+    Step step{.nodes = group, .results = {group.back()}};
+    std::optional<NodeId> previous;
+    for (const NodeId id : group) {
+      const NodeId origin = origin_of(graph_.nodes[id]);
+      if (std::exchange(previous, origin) == origin) continue;
+      step.ops.push_back(given_.nodes[origin].op->name);
+      if (const auto found = lowered_.declined.find(origin); found != lowered_.declined.end())
+        step.declined = found->second;
+    }
+    return step;
+  }
+
+  // Steps keep the graph's order, but one that reads only weights waits until its result is needed. Otherwise
+  // a model that starts by dequantizing would hold all its weights in the arena at once.
+  void order_routines() {
+    absl::flat_hash_map<BufferId, NodeId> waiting;
+    const auto run_waiting = [&](BufferId buffer) {
+      if (const auto entry = waiting.extract(buffer)) append(entry.mapped());
+    };
+    const auto is_weights = [&](const Routine::Parameter& parameter) {
+      return parameter.name == "y" || model_.buffers[parameter.buffer].kind == Buffer::Kind::kWeights;
+    };
+    for (NodeId id = 0; id < routines_.size(); ++id) {
+      if (!routines_[id]) continue;
+      if (routines_[id]->step.hook.empty() && std::ranges::all_of(routines_[id]->parameters, is_weights)) {
+        waiting[model_.held[id].front()] = id;
+        continue;
+      }
+      for (const Routine::Parameter& parameter : routines_[id]->parameters) run_waiting(parameter.buffer);
+      append(id);
+    }
+    for (const BufferId output : model_.outputs) run_waiting(output);
+  }
+
+  void append(NodeId id) {
+    std::vector<BufferId> touched = model_.buffers_of(graph_, id);
+    for (const Routine::Parameter& parameter : routines_[id]->parameters) touched.push_back(parameter.buffer);
+    for (const BufferId buffer : touched) {
+      model_.buffers[buffer].first_step = std::min(model_.buffers[buffer].first_step, model_.routines.size());
+      model_.buffers[buffer].last_step = model_.routines.size();
+    }
+    model_.routines.push_back(std::move(*routines_[id]));
+  }
+
+  void copy_file(const std::filesystem::path& path, Span declaration, std::vector<File>& files) const {
+    try {
+      File file{path.filename().string(), read_file(options_.kernel_folder / path), true};
+      const auto other = std::ranges::find(files, file.name, &File::name);
+      if (other != files.end() && other->bytes != file.bytes)
+        throw Error("the output would hold two files named '{}'", file.name);
+      if (file.name.find_first_of("\"\\\r\n") != std::string::npos)
+        throw Error("C cannot include a file named {}", string_literal(file.name));
+      if (other == files.end()) files.push_back(std::move(file));
+    } catch (const Error& error) {
+      if (declaration.file == nullptr) throw;
+      throw SourceError(declaration, error.what());
+    }
+  }
+
+  const Context& context_;
+  const Graph& given_;
+  const Hooks& hooks_;
+  const Options& options_;
+  Lowered lowered_;
+  const Graph& graph_;
+  Model model_;
+  std::vector<std::optional<Routine>> routines_;  // For each node that ends a step.
+  std::vector<bool> stored_;                      // Whether a hook or the caller reads it.
+};
+
+}  // namespace
+
+const std::vector<BufferId>& Model::buffers_of(const Graph& graph, NodeId node) {
+  const Node& source = graph.nodes[sources[node]];
+  std::vector<BufferId>& ids = held[sources[node]];
+  if (!ids.empty()) return ids;
+  if (source.is(Builtin::kConstant)) return ids = {add(source.literal())};
+  for (const Type& type : source.type.is_compound() ? source.type.items() : std::span(&source.type, 1)) {
+    ids.push_back(add(Buffer{.bytes = bytes_of(type)}));
+  }
+  return ids;
+}
+
+Emitted emit(const Context& context, const Graph& graph, const Hooks& hooks, const Options& options) {
+  check_name(options.name);
+  return Emitter(context, graph, hooks, options).run();
+}
+
+}  // namespace rewrite::c
