@@ -1,6 +1,7 @@
 // How one run is to go.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -8,6 +9,7 @@
 namespace rewrite {
 
 enum class Fidelity : uint8_t { kExact, kRounding, kApproximate };
+inline constexpr std::array<std::string_view, 3> kFidelityNames{"exact", "rounding", "approximate"};
 
 struct Settings {
   std::string target = "onnx";

@@ -15,7 +15,7 @@ enum class Builtin : uint8_t {
   kInput,     // No attributes.
   kAbsent,    // An omitted operand.
   kConstant,  // `value`: a tensor.
-  kExtents,   // `value`: an extent or a list of them, which is an i64 tensor.
+  kExtents,   // `value`: a flat list of extents, some of them symbolic; `type`.
   kTuple,
   kSequence,
   kProject,  // `index`: which item of the tuple or sequence.
@@ -36,6 +36,7 @@ struct Op {
     const auto found = std::ranges::find(attributes, attribute);
     return found == attributes.end() ? std::nullopt : std::optional<size_t>(found - attributes.begin());
   }
+  bool has_trait(std::string_view trait) const { return std::ranges::find(traits, trait) != traits.end(); }
   bool is_variadic() const { return !operands.empty() && operands.back().variadic; }
   // A node has at least this many operands: omitted ones are filled in.
   size_t fixed_operands() const { return operands.size() - (is_variadic() ? 1 : 0); }

@@ -66,7 +66,7 @@ std::string Type::text() const {
   std::vector<std::string> words;
   for (const Extent& extent : extents()) words.push_back(extent.text());
   for (const Type& item : items()) words.push_back(item.text());
-  const auto list = fmt::join(words, ", ");
+  const std::string list = fmt::format("{}", fmt::join(words, ", "));
   if (is_compound()) return fmt::format("{}({})", kind_ == Kind::kTuple ? "tuple" : "sequence", list);
   if (has_rank()) return fmt::format("{}[{}]", name_of(element_), list);
   return std::string(is_absent() ? "none" : name_of(element_));

@@ -1,6 +1,8 @@
 // Loaded rules, with a value for each option and an evaluator: all that rewriting needs but a graph.
 #pragma once
 
+#include <unordered_map>
+
 #include "engine/ir/op.hpp"
 #include "engine/ir/value.hpp"
 
@@ -32,6 +34,7 @@ class Context {
   const Evaluator* evaluator_;
   std::vector<Value> options_;
   std::vector<Value> defaults_;
+  std::unordered_map<std::string_view, const Op*> ops_;
 };
 
 }  // namespace rewrite

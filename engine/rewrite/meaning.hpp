@@ -22,6 +22,11 @@ Evaluated evaluate_node(const Context& context, const Node& node, std::span<cons
 std::vector<Evaluated> evaluate_nodes(const Context& context, const Graph& graph,
                                       std::span<const Tensor> inputs);
 
+// The `origin` of each operation that `lower` makes or keeps.
+struct LoweredFrom : Payload {
+  NodeId node = 0;  // Of the graph that was given.
+};
+
 // Replaces each operation that `keep` does not hold of with its legalization, until `keep` holds or it is a
 // kCompute or has no legalization. `keep` sees the new graph, whose last node is the one in question. Every
 // node has its type. What is computed from literals within a legalization is folded. Unused nodes are

@@ -1,0 +1,116 @@
+#include "engine/interpret/facts.hpp"
+
+#include <cmath>
+
+#include "engine/interpret/draft.hpp"
+#include "engine/rewrite/evaluator.hpp"
+
+namespace rewrite {
+namespace {
+
+// Computing and destroying a chain of thunks both recurse, so a longer one is computed at once.
+constexpr int kLongestChain = 100;
+// A list of more elements than this would cost more than any rule could gain from it.
+constexpr int64_t kMostListedElements = 1 << 20;
+
+}  // namespace
+
+Constant::Constant(Tensor tensor)
+    : stored_bytes_(static_cast<int64_t>(tensor.bytes().size())), tensor_(std::move(tensor)) {}
+
+Constant::Constant(const Context& context, Head head, std::vector<Pointer> operands, Type type, int nesting) {
+  for (const Pointer& operand : operands) {
+    if (!operand) continue;
+    stored_bytes_ = std::min(stored_bytes_ + operand->stored_bytes_, INT64_MAX / 2);
+    depth_ = std::max(depth_, operand->depth_ + 1);
+  }
+  thunk_ = std::make_unique<Thunk>(
+      Thunk{&context, std::move(head), std::move(operands), std::move(type), nesting});
+  if (depth_ > kLongestChain) {
+    get();
+    depth_ = 0;
+  }
+}
+
+const Tensor* Constant::get() const {
+  const std::lock_guard lock(mutex_);
+  if (thunk_) {
+    std::optional<Tensor> tensor = compute(*thunk_);
+    failed_ = !tensor;
+    if (tensor) tensor_ = std::move(*tensor);
+    thunk_.reset();
+  }
+  return failed_ ? nullptr : &tensor_;
+}
+
+std::optional<Tensor> Constant::compute(const Thunk& thunk) {
+  std::vector<Tensor> operands;
+  for (const Pointer& operand : thunk.operands) {
+    const Tensor* tensor = operand ? operand->get() : nullptr;
+    if (operand && !tensor) return std::nullopt;
+    operands.push_back(tensor ? *tensor : Tensor());
+  }
+  const Evaluator& evaluator = thunk.context->evaluator();
+  const Head& head = thunk.head;
+  if (head.is(Builtin::kCompute)) return evaluator.run(*head.attribute(0).payload<Compute>(), operands);
+  if (std::optional<Tensor> tensor = evaluator.run_native(*head.op, head.attributes, operands, thunk.type)) {
+    return tensor;
+  }
+
+  Draft draft(*thunk.context, nullptr, thunk.nesting + 1);
+  Operands terms;
+  for (Tensor& operand : operands) terms.push_back(draft.literal(std::move(operand)));
+  const Value meaning = draft.legalize(head, terms);
+  if (!meaning.is(Value::Kind::kTerm)) return std::nullopt;
+  const Facts& facts = draft.facts(meaning.id());
+  if (!facts.constant) return std::nullopt;
+  if (facts.type != thunk.type) {
+    throw SourceError(head.op->span, fmt::format("the legalization of {} gives {}, but the op's type is {}",
+                                                 head.op->name, facts.type.text(), thunk.type.text()));
+  }
+  const Tensor* tensor = facts.constant->get();
+  return tensor ? std::optional(*tensor) : std::nullopt;
+}
+
+Value element_value(const Tensor& tensor, int64_t index) {
+  if (is_float(tensor.element())) return Value::real(tensor.real(index));
+  const int64_t number = tensor.integer(index);
+  if (tensor.element() == Element::kU64 && number < 0) return Value::unknown();
+  return tensor.element() == Element::kBool ? Value::boolean(number != 0) : Value::integer(number);
+}
+
+Facts Facts::of_literal(Tensor tensor) {
+  Type type = tensor.type();
+  return {.type = std::move(type),
+          .constant = std::make_shared<const Constant>(std::move(tensor)),
+          .is_literal = true};
+}
+
+Value Facts::values() const {
+  const std::optional<int64_t> count = type.count();
+  if (!count || *count > (constant ? kMostListedElements : static_cast<int64_t>(2 * kHighestRank))) {
+    return Value::unknown();
+  }
+  const Tensor* tensor = constant && is_computable(type.element()) ? constant->get() : nullptr;
+  if (!tensor && !symbolic.is_none()) return symbolic;
+  std::vector<Value> elements(*count, Value::unknown());
+  for (int64_t index = 0; tensor && index < *count; ++index) elements[index] = element_value(*tensor, index);
+  return Value::list(std::move(elements));
+}
+
+Value Facts::uniform_value() const {
+  const int64_t count = type.count().value_or(0);
+  if (!constant) return count == 1 && !symbolic.is_none() ? symbolic.items().front() : Value::unknown();
+  if (count == 0 || !is_computable(type.element()) || (count > kMostListedElements && !is_literal)) {
+    return Value::unknown();
+  }
+  const Tensor* tensor = constant->get();
+  if (!tensor) return Value::unknown();
+  Value first = element_value(*tensor, 0);
+  for (int64_t index = 1; index < count; ++index) {
+    if (element_value(*tensor, index) != first) return Value::unknown();
+  }
+  return first;
+}
+
+}  // namespace rewrite

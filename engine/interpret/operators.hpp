@@ -1,0 +1,31 @@
+// Arithmetic, comparison and logic on values: numbers, extents, and the elements of a `compute` body.
+#pragma once
+
+#include "engine/interpret/draft.hpp"
+#include "engine/interpret/expression.hpp"
+#include "engine/ir/compute.hpp"
+
+namespace rewrite {
+
+// Where an operation is written, and the draft that it works on.
+struct Site {
+  // For a value of a kind that the operation cannot take, which is a mistake in the rule.
+  [[noreturn]] void expected(std::string_view wanted, const Value& found) const;
+
+  Draft& draft;
+  Span span;
+};
+
+// `right` is ignored by the prefix operators.
+Value operate(const Site& site, Operator op, const Value& left, const Value& right = {});
+
+// `if`, where the condition is an element.
+Value select(const Site& site, const Value& condition, const Value& first, const Value& second);
+
+// One of the `math` functions.
+Value calculate(const Site& site, ScalarOp function, std::span<const Value> arguments);
+
+// Of several values, the one that decides the result: a failure, else an unknown. Null if there is neither.
+const Value* first_missing(std::span<const Value> values);
+
+}  // namespace rewrite

@@ -1,0 +1,46 @@
+#include "engine/interpret/transcript.hpp"
+
+#include <ranges>
+
+namespace rewrite {
+
+const Tensor* Transcript::folded(const Draft::Term& term) const {
+  // A broadcast constant is cheaper to compute where it is used than to store.
+  constexpr int64_t kAlwaysFoldedElements = 1024;
+  const Constant::Pointer& constant = term.facts.constant;
+  if (!fold_ || !constant) return nullptr;
+  return term.facts.type.count() <= std::max(kAlwaysFoldedElements, constant->stored_bytes())
+             ? constant->get()
+             : nullptr;
+}
+
+NodeId Transcript::write(Id term) {
+  std::vector<Id> waiting{term};
+  const auto is_written = [&](Id id) { return nodes_.contains(id); };
+  while (!waiting.empty()) {
+    const Id id = waiting.back();
+    if (is_written(id)) {
+      waiting.pop_back();
+      continue;
+    }
+    const Draft::Term& next = draft_.term(id);
+    Node node{.type = next.facts.type};
+    if (const Tensor* value = folded(next)) {
+      node.op = &draft_.context().builtin(Builtin::kConstant);
+      node.attributes = Value::list({Value::of(*value)});
+    } else if (std::ranges::all_of(next.operands, is_written)) {
+      node.op = next.head.op;
+      node.attributes = next.head.attributes;
+      node.results = next.head.results;
+      for (const Id operand : next.operands) node.operands.push_back(nodes_[operand]);
+    } else {
+      std::ranges::remove_copy_if(next.operands | std::views::reverse, std::back_inserter(waiting),
+                                  is_written);
+      continue;
+    }
+    nodes_[id] = graph_.add(std::move(node));
+  }
+  return nodes_[term];
+}
+
+}  // namespace rewrite
