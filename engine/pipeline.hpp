@@ -1,6 +1,8 @@
 // Rewrites a graph for a target: load, saturate, extract, partition.
 #pragma once
 
+#include <functional>
+
 #include "engine/ir/graph.hpp"
 #include "engine/report.hpp"
 #include "engine/rewrite/context.hpp"
@@ -14,7 +16,19 @@ struct Outcome {
   Report report;
 };
 
+class Saturator;
+class Workspace;
+struct Choice;
+struct Target;
+
+// Sees the final e-graph and what was chosen from it, for tools that explain a run.
+using Observer = std::function<void(const Workspace&, const Saturator&, const Choice&)>;
+
+// The fidelity that a run uses: the settings', or else the target's for this graph.
+Fidelity fidelity_for(const Target& target, const Workspace& workspace, const Settings& settings);
+
 // Throws an Error if the graph is ill-typed or the target cannot express it.
-Outcome optimize(const Context& context, const Graph& graph, const Settings& settings);
+Outcome optimize(const Context& context, const Graph& graph, const Settings& settings,
+                 const Observer& observer = {});
 
 }  // namespace rewrite

@@ -22,6 +22,14 @@ struct PhaseReport {
 };
 
 struct RuleReport {
+  RuleReport& operator+=(const RuleReport& other) {
+    matched += other.matched;
+    chosen += other.chosen;
+    nodes += other.nodes;
+    seconds += other.seconds;
+    return *this;
+  }
+
   size_t matched = 0;  // Distinct classes where it applied.
   size_t chosen = 0;   // Those where its result is part of the output.
   size_t nodes = 0;    // How many it made.

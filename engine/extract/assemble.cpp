@@ -1,0 +1,183 @@
+#include "engine/extract/assemble.hpp"
+
+#include <absl/container/flat_hash_set.h>
+
+#include <utility>
+
+#include "engine/partition/partition.hpp"
+#include "engine/support/parallel.hpp"
+
+namespace rewrite {
+namespace {
+
+void collect_local_ops(const Graph& graph, std::vector<std::shared_ptr<const Op>>& ops) {
+  ops.insert(ops.end(), graph.local_ops.begin(), graph.local_ops.end());
+  for (const Node& node : graph.nodes) {
+    for (const Value& attribute : node.attributes.items()) {
+      if (const Body* body = attribute.payload<Body>()) collect_local_ops(body->graph, ops);
+    }
+  }
+}
+
+class Assembler {
+ public:
+  Assembler(const Workspace& workspace, const Choice& choice)
+      : workspace_(workspace),
+        egraph_(workspace.graph()),
+        choice_(choice),
+        ids_(choice.items.size(), kNoId),
+        by_node_(egraph_.id_count()),
+        by_class_(egraph_.id_count()) {}
+
+  Assembly run() {
+    const Graph& input = workspace_.input();
+    Graph& graph = result_.graph;
+    graph.name = input.name;
+    graph.origin = input.origin;
+    collect_local_ops(input, graph.local_ops);
+    find_originals();
+
+    absl::flat_hash_map<Id, NodeId> inputs;
+    for (const NodeId id : input.inputs) {
+      graph.inputs.push_back(inputs[workspace_.node_of(id)] = graph.add(input.nodes[id]));
+      graph.nodes.back().type = workspace_.facts(workspace_.node_of(id)).type;
+    }
+    std::vector<uint32_t> items;  // By task.
+    std::vector<uint32_t> task_of(choice_.items.size(), kNoId);
+    std::vector<partition::Task> tasks;
+    for (uint32_t index = 0; index < choice_.items.size(); ++index) {
+      const Choice::Item& item = choice_.items[index];
+      if (inputs.contains(item.node)) ids_[index] = inputs[item.node];
+      if (inputs.contains(item.node) || item.node == kNoId || egraph_.head_of(item.node).is(Builtin::kAbsent))
+        continue;
+      // A projection goes wherever its tuple does.
+      if (egraph_.head_of(item.node).is(Builtin::kProject)) {
+        task_of[index] = task_of[item.operands[0]];
+        projections_[item.operands[0]].push_back(index);
+        continue;
+      }
+      partition::Task task{item.device};
+      for (const uint32_t operand : item.operands) {
+        if (task_of[operand] != kNoId) task.operands.push_back(task_of[operand]);
+      }
+      task_of[index] = static_cast<uint32_t>(tasks.size());
+      tasks.push_back(std::move(task));
+      items.push_back(index);
+    }
+
+    for (const partition::Step& step : partition::schedule(tasks)) {
+      Partition partition{choice_.devices[step.device]};
+      for (const uint32_t task : step.tasks) add_operation(items[task], partition.nodes);
+      if (step.device != partition::kHost) result_.partitions.push_back(std::move(partition));
+    }
+    for (size_t i = 0; i < input.outputs.size(); ++i)
+      graph.outputs.push_back({id_of(choice_.outputs[i]), input.outputs[i].name});
+    find_boundaries();
+    return std::move(result_);
+  }
+
+ private:
+  void find_originals() {
+    const Graph& input = workspace_.input();
+    for (NodeId id = 0; id < input.nodes.size(); ++id) {
+      const Node& node = input.nodes[id];
+      const Id loaded = workspace_.node_of(id);
+      if (const Node*& first = by_node_[egraph_.survivor(loaded)]; !first) first = &node;
+      const Node*& named = by_class_[egraph_.find(loaded)];
+      if (!named || named->name.empty() || (node.is(Builtin::kConstant) && !named->is(Builtin::kConstant)))
+        named = &node;
+    }
+  }
+
+  void add_operation(uint32_t index, std::vector<NodeId>& members) {
+    members.push_back(id_of(index));
+    const auto found = projections_.find(index);
+    if (found == projections_.end()) return;
+    for (const uint32_t projection : found->second) add_operation(projection, members);
+  }
+
+  // Leaves are made when they are first read. Everything else has been made by then.
+  NodeId id_of(uint32_t index) {
+    if (ids_[index] != kNoId) return ids_[index];
+    const Choice::Item& item = choice_.items[index];
+    const Facts& facts = workspace_.facts(item.of);
+    Node node{.type = facts.type};
+    const Node* original = nullptr;
+    if (item.node == kNoId) {
+      node.op = &workspace_.context().builtin(Builtin::kConstant);
+      node.attributes = Value::list({Value::of(*facts.constant->get())});
+      if (by_class_[item.of] && by_class_[item.of]->is(Builtin::kConstant)) original = by_class_[item.of];
+    } else {
+      const Head& head = egraph_.head_of(item.node);
+      node.op = head.op;
+      node.attributes = head.attributes;
+      node.results = head.results;
+      for (const uint32_t operand : item.operands) node.operands.push_back(id_of(operand));
+      original = by_node_[item.node];
+    }
+    if (original) node.origin = original->origin;
+    if (!original && node.op->index == kLocalOp) node.origin = inlined_origin(item.node);
+    // A value that is computed on two devices has its name once.
+    const Node* namesake = original ? original : by_class_[item.of];
+    if (namesake && !namesake->is(Builtin::kInput) && named_.insert(namesake).second)
+      node.name = namesake->name;
+    return ids_[index] = result_.graph.add(std::move(node));
+  }
+
+  std::shared_ptr<const Payload> inlined_origin(Id id) const {
+    const auto inlined = workspace_.inlined();
+    const auto found = std::ranges::lower_bound(inlined, id, {}, &std::pair<Id, const Node*>::first);
+    return found != inlined.end() && found->first == id ? found->second->origin : nullptr;
+  }
+
+  void find_boundaries() {
+    const Graph& graph = result_.graph;
+    std::vector<Partition*> home(graph.nodes.size());
+    for (Partition& partition : result_.partitions) {
+      for (const NodeId id : partition.nodes) home[id] = &partition;
+    }
+    std::vector<bool> escapes(graph.nodes.size());
+    std::vector<const Partition*> last_reader(graph.nodes.size());
+    for (const Graph::Output& output : graph.outputs) escapes[output.node] = true;
+    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+      for (const NodeId operand : graph.nodes[id].operands) {
+        const Node& read = graph.nodes[operand];
+        if (home[operand] == home[id] || read.is(Builtin::kConstant) || read.is(Builtin::kAbsent)) continue;
+        escapes[operand] = true;
+        if (home[id] && std::exchange(last_reader[operand], home[id]) != home[id])
+          home[id]->inputs.push_back(operand);
+      }
+    }
+    for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+      if (home[id] && escapes[id]) home[id]->outputs.push_back(id);
+    }
+  }
+
+  const Workspace& workspace_;
+  const EGraph& egraph_;
+  const Choice& choice_;
+  std::vector<NodeId> ids_;  // By item.
+  absl::flat_hash_map<uint32_t, std::vector<uint32_t>> projections_;
+  std::vector<const Node*> by_node_;   // The input's node that a node of the e-graph is.
+  std::vector<const Node*> by_class_;  // The input's node that names a class.
+  absl::flat_hash_set<const Node*> named_;
+  Assembly result_;
+};
+
+}  // namespace
+
+bool compute_literals(const Workspace& workspace, const Choice& choice) {
+  std::vector<const Constant*> constants;
+  for (const Choice::Item& item : choice.items) {
+    const Facts& facts = workspace.facts(item.of);
+    if (item.node == kNoId && !facts.is_literal) constants.push_back(facts.constant.get());
+  }
+  parallel_for(constants.size(), [&](size_t index) { constants[index]->get(); });
+  return std::ranges::none_of(constants, &Constant::has_failed);
+}
+
+Assembly assemble(const Workspace& workspace, const Choice& choice) {
+  return Assembler(workspace, choice).run();
+}
+
+}  // namespace rewrite

@@ -1,0 +1,47 @@
+#include "engine/extract/credit.hpp"
+
+#include <ranges>
+
+namespace rewrite {
+
+std::vector<const Workspace::Derivation*> credited(const Workspace& workspace, const Choice& choice) {
+  const EGraph& graph = workspace.graph();
+  std::vector<bool> is_used(graph.id_count());
+  std::vector<bool> is_needed(graph.id_count());
+  const auto use = [&](Id node) {
+    is_used[graph.survivor(node)] = true;
+    is_needed[graph.find(node)] = true;
+  };
+  const auto used = [&](Id node) -> bool { return is_used[graph.survivor(node)]; };
+  for (const Choice::Item& item : choice.items) {
+    is_needed[item.of] = true;
+    if (item.node != kNoId) use(item.node);
+  }
+
+  std::vector<const Workspace::Derivation*> found;
+  for (const Workspace::Derivation& derivation : workspace.derivations()) {
+    if (!derivation.rule && used(derivation.root))
+      std::ranges::for_each(std::views::iota(derivation.first, derivation.end), use);
+  }
+  for (const Workspace::Derivation& derivation : workspace.derivations() | std::views::reverse) {
+    if (!derivation.rule) continue;
+    const auto made = std::views::iota(derivation.first, derivation.end);
+    // Of what a rule made, only a live node in the root's class counts: a part may be there for another
+    // reason.
+    const auto is_result = [&](Id node) {
+      return graph.is_alive(node) && used(node) && graph.find(node) == graph.find(derivation.root);
+    };
+    if (std::ranges::any_of(made, is_result)) {
+      std::ranges::for_each(derivation.matched, use);
+      std::ranges::for_each(made, use);
+    } else if (!is_needed[graph.find(derivation.root)] || used(derivation.matched.front()) ||
+               !(derivation.merged || workspace.facts(derivation.root).constant)) {
+      continue;
+    }
+    found.push_back(&derivation);
+  }
+  std::ranges::reverse(found);
+  return found;
+}
+
+}  // namespace rewrite

@@ -1,0 +1,52 @@
+// One thread's share of an iteration: tries a phase's rules on some nodes of the snapshot, changing nothing,
+// and keeps what they would add.
+#pragma once
+
+#include "engine/rewrite/folding.hpp"
+#include "engine/rewrite/library.hpp"
+
+namespace rewrite {
+
+// A phase's rules, ready to run on one e-graph.
+struct Schedule {
+  struct Item {
+    uint32_t index;  // In the library.
+    const Rule* rule;
+    std::vector<HeadId> heads;  // For each step of its recipe.
+  };
+
+  Schedule(Workspace& workspace, const Phase& phase, Fidelity fidelity);
+
+  std::vector<Item> items;
+  std::vector<std::vector<uint32_t>> by_op;  // The items whose root is this op of the library.
+  std::vector<uint32_t> for_any_op;
+};
+
+struct Findings {
+  struct Drafted {
+    const Schedule::Item* item;
+    Id result;
+    std::vector<Id> matched;
+  };
+  // Matches of one recipe. A row holds the pattern's places and then the class of each step, or kNoId if it
+  // is still to be made.
+  struct Rows {
+    const Schedule::Item* item;
+    std::vector<Id> cells;
+  };
+
+  explicit Findings(const Workspace& workspace) : draft(workspace.context(), &workspace) {}
+
+  Draft draft;
+  std::vector<Drafted> drafted;
+  std::vector<Rows> rows;
+  std::vector<std::pair<Id, Id>> merges;             // From recipes whose result exists.
+  std::vector<std::pair<uint32_t, Id>> matched;      // A rule's index and a class.
+  std::vector<std::pair<uint32_t, double>> seconds;  // A rule's index and the time spent on it.
+};
+
+// With `all`, matches that hold no new node are found too.
+void search(const Workspace& workspace, const Folding& folding, const Schedule& schedule,
+            std::span<const Snapshot::Entry> roots, bool all, Findings& findings);
+
+}  // namespace rewrite
