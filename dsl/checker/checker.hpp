@@ -1,0 +1,15 @@
+// Checks declarations and compiles them into a library. Their order does not matter: all names are declared
+// before any is used.
+#pragma once
+
+#include "dsl/checker/names.hpp"
+
+namespace rewrite::dsl {
+
+// Standard files come first. Throws one SourceError that lists what is wrong.
+void check(std::span<const std::vector<syntax::Declaration>> files, Library& library, Names& names);
+
+// The part of an op that a graph needs.
+Op op_of(const syntax::Op& written);
+
+}  // namespace rewrite::dsl

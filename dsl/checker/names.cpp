@@ -1,0 +1,110 @@
+#include "dsl/checker/names.hpp"
+
+#include <numeric>
+#include <utility>
+
+#include "engine/interpret/builtins.hpp"
+
+namespace rewrite::dsl {
+namespace {
+
+constexpr std::string_view kStandardPrefix = "std.";
+
+size_t edit_distance(std::string_view first, std::string_view second) {
+  std::vector<size_t> row(second.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
+  for (const char letter : first) {
+    size_t diagonal = row[0]++;
+    for (size_t i = 0; i < second.size(); ++i) {
+      const size_t replaced = diagonal + (std::tolower(letter) == std::tolower(second[i]) ? 0 : 1);
+      diagonal = std::exchange(row[i + 1], std::min({replaced, row[i] + 1, row[i + 1] + 1}));
+    }
+  }
+  return row.back();
+}
+
+bool is_standard(Span span) {
+  return span.file && span.file->standard;
+}
+
+}  // namespace
+
+Names::Names(const Library& library) : library_(library) {
+  auto& callables = standard_[static_cast<size_t>(Space::kCallable)];
+  for (uint32_t index = 0; index < builtin_functions().size(); ++index) {
+    callables[std::string(builtin_functions()[index].name)] = {Entry::Kind::kBuiltin, index};
+  }
+  for (const Builtin builtin : {Builtin::kConstant, Builtin::kExtents, Builtin::kTuple, Builtin::kSequence}) {
+    const Op& op = library.ops[static_cast<size_t>(builtin)];
+    callables[op.name] = {Entry::Kind::kOp, op.index};
+  }
+}
+
+void Names::declare(Space space, const syntax::Name& name, Entry::Kind kind, size_t index) {
+  auto& table = (is_standard(name.span) ? standard_ : user_)[static_cast<size_t>(space)];
+  const auto [entry, is_added] =
+      table.try_emplace(name.text, Entry{kind, static_cast<uint32_t>(index), name.span});
+  if (is_added) return;
+  throw SourceError(
+      fmt::format("{}\n{}", describe(name.span, "error", fmt::format("'{}' is declared twice", name.text)),
+                  describe(entry->second.span, "note", "it was first declared here")));
+}
+
+const Names::Entry* Names::find(Space space, std::string_view name, Span from) const {
+  const auto look = [&](const Layer& layer, std::string_view key) -> const Entry* {
+    const auto& table = layer[static_cast<size_t>(space)];
+    const auto found = table.find(absl::string_view(key.data(), key.size()));
+    return found == table.end() ? nullptr : &found->second;
+  };
+  if (const Entry* entry = is_standard(from) ? nullptr : look(user_, name)) return entry;
+  return look(standard_, name.substr(name.starts_with(kStandardPrefix) ? kStandardPrefix.size() : 0));
+}
+
+std::vector<std::string_view> Names::all(Space space, Span from) const {
+  std::vector<std::string_view> names;
+  for (const Layer* layer : {&standard_, &user_}) {
+    for (const auto& [name, entry] : (*layer)[static_cast<size_t>(space)]) names.emplace_back(name);
+    if (is_standard(from)) break;
+  }
+  return names;
+}
+
+const Op& Names::op(const syntax::Name& name) const {
+  const Entry* entry = find(Space::kCallable, name.text, name.span);
+  if (!entry) throw unknown_name("op", name.text, name.span, all(Space::kCallable, name.span));
+  if (entry->kind != Entry::Kind::kOp)
+    throw SourceError(name.span, fmt::format("'{}' is a function, not an op", name.text));
+  return library_.ops[entry->index];
+}
+
+void Names::check_trait(const syntax::Name& name) const {
+  const std::vector<std::string_view> traits(library_.traits.begin(), library_.traits.end());
+  if (std::ranges::find(traits, name.text) == traits.end())
+    throw unknown_name("trait", name.text, name.span, traits);
+}
+
+SourceError unknown_name(std::string_view kind, std::string_view name, Span span,
+                         std::span<const std::string_view> candidates) {
+  constexpr size_t kLongestCompared = 80;
+  const std::string_view shown = name.substr(0, kLongestCompared);
+  std::pair<size_t, std::string_view> nearest{1 + (shown.size() + 2) / 3, ""};
+  for (const std::string_view candidate : candidates) {
+    const bool lacks_domain = candidate.ends_with(fmt::format(".{}", shown));
+    nearest = std::min(
+        nearest, {lacks_domain ? 1 : edit_distance(shown, candidate.substr(0, kLongestCompared)), candidate});
+  }
+  return {span, fmt::format("no {} named '{}'", kind, shown),
+          nearest.second.empty() ? "" : fmt::format("did you mean '{}'?", nearest.second)};
+}
+
+std::string spelling_key(std::string_view symbol, size_t arity) {
+  return std::string(arity == 1 ? "prefix " : "").append(symbol);
+}
+
+Fidelity fidelity_named(const syntax::Name& name) {
+  const auto* const found = std::ranges::find(kFidelityNames, name.text);
+  if (found == kFidelityNames.end()) throw unknown_name("fidelity", name.text, name.span, kFidelityNames);
+  return static_cast<Fidelity>(found - kFidelityNames.begin());
+}
+
+}  // namespace rewrite::dsl

@@ -1,0 +1,57 @@
+// What each declared name stands for. Users' names lie in a layer over the standard ones, which standard
+// files never see, so a new standard op or function cannot break a user's file, nor the other way round.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+
+#include <array>
+
+#include "dsl/syntax.hpp"
+#include "engine/rewrite/library.hpp"
+
+namespace rewrite::dsl {
+
+class Names {
+ public:
+  // Ops, functions and built-in functions are all called alike, so they share their names.
+  enum class Space : uint8_t { kCallable, kOption, kRule, kSpelling };
+
+  struct Entry {
+    enum class Kind : uint8_t { kOther, kOp, kFunction, kBuiltin };
+
+    Kind kind = Kind::kOther;
+    uint32_t index = 0;
+    Span span;
+  };
+
+  explicit Names(const Library& library);
+
+  const Library& library() const { return library_; }
+  // Throws if the name's file's layer has it already.
+  void declare(Space space, const syntax::Name& name, Entry::Kind kind, size_t index);
+  // As seen from the file of `from`. Null if there is none.
+  const Entry* find(Space space, std::string_view name, Span from) const;
+  std::vector<std::string_view> all(Space space, Span from) const;
+
+  // These throw an error with a suggestion.
+  const Op& op(const syntax::Name& name) const;
+  void check_trait(const syntax::Name& name) const;
+
+ private:
+  using Layer = std::array<absl::flat_hash_map<std::string, Entry>, 4>;
+
+  const Library& library_;
+  Layer standard_;
+  Layer user_;
+};
+
+// "no KIND named 'NAME'", with the nearest of the candidates as a hint.
+SourceError unknown_name(std::string_view kind, std::string_view name, Span span,
+                         std::span<const std::string_view> candidates);
+
+// The key of an operator in Space::kSpelling: `-` is two operators.
+std::string spelling_key(std::string_view symbol, size_t arity);
+
+Fidelity fidelity_named(const syntax::Name& name);
+
+}  // namespace rewrite::dsl

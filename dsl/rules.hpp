@@ -1,0 +1,27 @@
+// A set of `.rules` files, loaded: read, parsed, checked and compiled.
+#pragma once
+
+#include <filesystem>
+
+#include "dsl/checker/names.hpp"
+
+namespace rewrite::dsl {
+
+class Rules {
+ public:
+  // Loads `core` and `onnx` from the standard folder, and then each of `uses`: a path, or the name of another
+  // standard folder. The path of a standard file brings its whole folder.
+  Rules(const std::filesystem::path& standard_folder, std::span<const std::string> uses);
+
+  const Library& library() const { return library_; }
+  const Names& names() const { return names_; }
+  // The declarations of each file, with tables expanded. Standard files come first.
+  std::span<const std::vector<syntax::Declaration>> files() const { return files_; }
+
+ private:
+  Library library_;
+  Names names_{library_};
+  std::vector<std::vector<syntax::Declaration>> files_;
+};
+
+}  // namespace rewrite::dsl
