@@ -33,19 +33,24 @@ endfunction()
 
 add_layer(rewrite_engine engine)
 target_link_libraries(rewrite_engine
-  PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::inlined_vector
+  PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings
   PRIVATE TBB::tbb onnx_proto Eigen3::Eigen nlohmann_json::nlohmann_json)
 
 add_layer(rewrite_dsl dsl)
 target_link_libraries(rewrite_dsl PUBLIC rewrite_engine PRIVATE taocpp::pegtl)
 
 add_layer(rewrite_kernels kernels)
-target_link_libraries(rewrite_kernels PUBLIC rewrite_engine PRIVATE Eigen3::Eigen)
+target_link_libraries(rewrite_kernels PUBLIC rewrite_engine PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
 
-file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/rewrite-run/*.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/rewrite-run/*.cpp tools/authoring/*.cpp)
 add_executable(rewrite-run ${cli_sources})
 target_compile_definitions(rewrite-run PRIVATE REWRITE_VERSION="${PROJECT_VERSION}")
 target_link_libraries(rewrite-run PRIVATE rewrite_dsl rewrite_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+
+# The program finds these beside itself, in a build as when installed.
+foreach(folder rules kernels)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
+endforeach()
 
 include(CTest)
 if(BUILD_TESTING)

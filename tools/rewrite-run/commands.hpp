@@ -1,0 +1,11 @@
+// The commands of `rewrite-run`, one to a source file. Each declares its flags and what it does.
+#pragma once
+
+#include "tools/rewrite-run/flags.hpp"
+
+namespace rewrite::cli {
+
+void declare_rewrite(Command program);
+void declare_extract(Command program);
+
+}  // namespace rewrite::cli

@@ -1,0 +1,80 @@
+#include "tools/rewrite-run/flags.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+
+namespace rewrite::cli {
+namespace {
+
+const CLI::Validator& counts() {
+  static const CLI::Validator kCounts = CLI::Range(int64_t{0}, INT64_MAX).description("");
+  return kCounts;
+}
+
+}  // namespace
+
+Command Command::subcommand(const std::string& name, const std::string& help) {
+  return Command(*app_->add_subcommand(name, help));
+}
+
+void Command::flag(const std::string& name, bool& variable, const std::string& help) {
+  app_->add_flag(name, variable, help);
+}
+
+void Command::option(const std::string& name, const std::string& placeholder, std::string& variable,
+                     const std::string& help) {
+  app_->add_option(name, variable, help)->type_name(placeholder)->default_str(variable);
+}
+
+void Command::option(const std::string& name, const std::string& placeholder, size_t& variable,
+                     const std::string& help) {
+  app_->add_option(name, variable, help)->type_name(placeholder)->check(counts());
+}
+
+void Command::option(const std::string& name, const std::string& placeholder, std::optional<size_t>& variable,
+                     const std::string& help) {
+  app_->add_option_function<size_t>(
+          name, [&variable](size_t value) { variable = value; }, help)
+      ->type_name(placeholder)
+      ->check(counts());
+}
+
+void Command::option(const std::string& name, const std::string& placeholder,
+                     std::vector<std::string>& variable, const std::string& help) {
+  app_->add_option(name, variable, help)->type_name(placeholder)->allow_extra_args(!name.starts_with('-'));
+}
+
+void Command::choice(const std::string& name, std::span<const std::string_view> words, std::string& variable,
+                     const std::string& help) {
+  app_->add_option(name, variable, help)
+      ->type_name("")
+      ->check(CLI::IsMember(std::vector<std::string>(words.begin(), words.end())));
+}
+
+void Command::run(std::function<int()> action) {
+  app_->final_callback([app = app_, action = std::move(action)] {
+    if (app->get_subcommands().empty()) throw CLI::RuntimeError(action());
+  });
+}
+
+void wrong_usage(const std::string& message) {
+  throw CLI::ValidationError(message);
+}
+
+int dispatch(int argc, char** argv, const std::function<void(Command)>& declare) {
+  CLI::App app("Rewrites a neural network with the rules in .rules files.", "rewrite-run");
+  app.set_version_flag("--version", "rewrite-run " REWRITE_VERSION);
+  app.require_subcommand(0, 1);
+  declare(Command(app));
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::RuntimeError& finished) {
+    return finished.get_exit_code();
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  }
+  return 0;
+}
+
+}  // namespace rewrite::cli

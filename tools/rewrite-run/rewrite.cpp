@@ -1,0 +1,62 @@
+// `rewrite-run MODEL -o OUT`: the main job.
+#include "engine/onnx/model.hpp"
+#include "engine/support/files.hpp"
+#include "engine/support/parallel.hpp"
+#include "kernels/nnapi/plan.hpp"
+#include "tools/rewrite-run/commands.hpp"
+#include "tools/rewrite-run/summary.hpp"
+
+namespace rewrite::cli {
+namespace {
+
+struct Flags {
+  JobFlags job;
+  std::string output;
+  std::string report;
+};
+
+// Gives what the back end has to add to the summary.
+std::string write_output(const Job& job, const Outcome& outcome, const Flags& flags) {
+  const std::filesystem::path path = flags.output;
+  if (path.extension() == ".onnx") {
+    onnx_io::write(job.context(), outcome.graph, outcome.partitions, path);
+  } else {
+    wrong_usage(fmt::format("the name '{}' picks no format: end it in .onnx or .ir", flags.output));
+  }
+  return {};
+}
+
+void run(const Flags& flags) {
+  const Job job(flags.job);
+  Outcome outcome = job.optimize();
+  Stopwatch stopwatch;
+  nnapi::name_operands(outcome.graph, outcome.partitions);
+
+  // Opened first, so that a report that cannot be written leaves the output as it was.
+  std::optional<OutputFile> report;
+  if (!flags.report.empty()) report.emplace(flags.report);
+  const std::string notes = write_output(job, outcome, flags);
+  outcome.report.stages.emplace_back("write", stopwatch.lap());
+  if (report) {
+    report->write(json_report(job, outcome));
+    report->commit();
+  }
+  fmt::print(stderr, "{}{}{}", warnings(job, outcome), summary(job, outcome), notes);
+}
+
+}  // namespace
+
+void declare_rewrite(Command program) {
+  const auto flags = std::make_shared<Flags>();
+  program.option("-o,--output", "OUT", flags->output,
+                 "An .onnx or .ir file, or a folder for the targets that emit C");
+  flags->job.declare(program);
+  program.option("--report", "FILE", flags->report, "Write what happened as JSON");
+  program.run([flags] {
+    if (flags->job.model.empty() || flags->output.empty()) wrong_usage("usage: rewrite-run MODEL -o OUT");
+    with_threads(flags->job.threads, [&] { run(*flags); });
+    return 0;
+  });
+}
+
+}  // namespace rewrite::cli
