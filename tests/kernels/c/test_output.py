@@ -1,0 +1,216 @@
+"""The `c` target from the command line: its code is built, loaded and run."""
+
+import ctypes
+import re
+import shutil
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+ROOT = Path(__file__).resolve().parents[3]
+EXAMPLE = ROOT / "rules/examples/custom_kernel"
+STRICT = ["-std=c11", "-pedantic", "-Wall", "-Wextra", "-Werror", "-O1"]
+GUARD = 0xA5
+
+
+def aligned(size):
+    """`size` bytes at a multiple of 128, and 128 more behind them."""
+    memory = np.full(size + 256, GUARD, np.uint8)
+    return memory[-memory.ctypes.data % 128 :][: size + 128]
+
+
+class Built:
+    def __init__(self, folder, name="model"):
+        library = folder.parent / f"{folder.name}_{name}.so"
+        subprocess.run(
+            ["cc", *STRICT, "-shared", "-fPIC", "-I", folder, *folder.glob("*.c"), "-lm", "-o", library],
+            check=True,
+        )
+        self.entry = getattr(ctypes.CDLL(str(library)), f"{name}_run")
+        header = (folder / f"{name}.h").read_text()
+        self.arena_bytes = int(re.search(r"_ARENA_BYTES (\d+)", header)[1])
+        self.output_bytes = [
+            int(size) for size in re.findall(r"^#define \w+_OUTPUT_\d+_BYTES (\d+)", header, re.M)
+        ]
+
+    def run(self, *arrays, status=0, dtype=np.float32):
+        inputs = [aligned(array.nbytes) for array in arrays]
+        for memory, array in zip(inputs, arrays, strict=True):
+            memory[: array.nbytes] = array.reshape(-1).view(np.uint8)
+        outputs, arena = [aligned(size) for size in self.output_bytes], aligned(self.arena_bytes)
+        pointers = [
+            (ctypes.c_void_p * len(group))(*[m.ctypes.data for m in group]) for group in (inputs, outputs)
+        ]
+        assert self.entry(*pointers, ctypes.c_void_p(arena.ctypes.data)) == status
+        assert all((memory[-128:] == GUARD).all() for memory in [*outputs, arena])
+        return [memory[:-128].view(dtype) for memory in outputs]
+
+
+@pytest.fixture
+def emit(rewrite_run, tmp_path):
+    """Writes a graph, and rules if there are any, and compiles it into `tmp_path / "out"`."""
+
+    def run(graph, *flags, rules=None, status=0):
+        (tmp_path / "model.ir").write_text(graph)
+        if rules:
+            (tmp_path / "mine.rules").write_text(rules)
+            flags = [*flags, "--rules", tmp_path / "mine.rules"]
+        result = rewrite_run(
+            tmp_path / "model.ir", "--target", "c", "-o", tmp_path / "out", *flags, status=status
+        )
+        return result.stdout + result.stderr
+
+    return run
+
+
+def floats(*shape):
+    return np.random.default_rng(sum(shape)).standard_normal(shape, np.float32)
+
+
+def test_outputs_may_be_inputs_constants_views_and_each_other(emit, tmp_path):
+    emit("graph main(x: f32[2, 3]) { y = relu(x)  return y, reshape(y, [6]), x, tensor(f32[2], [1, 2]), y }")
+    x = floats(2, 3)
+    y = np.maximum(x, 0)
+    for got, want in zip(Built(tmp_path / "out").run(x), [y, y, x, [1, 2], y], strict=True):
+        np.testing.assert_array_equal(got, np.ravel(want))
+
+
+def test_an_index_out_of_bounds_is_reported(emit, tmp_path):
+    emit("graph main(x: f32[4], i: i64[2]) { return take(x, i) }")
+    built, x = Built(tmp_path / "out"), floats(4)
+    np.testing.assert_array_equal(built.run(x, np.array([-4, 3]))[0], x[[0, 3]])
+    for index in (4, -5, 2**40):
+        built.run(x, np.array([0, index]), status=1)
+
+
+def test_every_half_float_converts_both_ways(emit, tmp_path):
+    emit("graph main(h: f16[65536]) { return astype(astype(h, dtype = f32) * 1.0004883, dtype = f16) }")
+    halves = np.arange(65536, dtype=np.uint16).view(np.float16)
+    with np.errstate(all="ignore"):
+        want = (halves.astype(np.float32) * np.float32(1.0004883)).astype(np.float16)
+    np.testing.assert_array_equal(Built(tmp_path / "out").run(halves, dtype=np.float16)[0], want)
+
+
+@pytest.mark.parametrize("limit", [0, 1 << 20])
+def test_weights_as_text_and_as_a_binary_file(rewrite_run, tmp_path, limit):
+    weights = np.random.default_rng(0).integers(0, 256, 4099, np.uint8)
+    model = onnx.parser.parse_model(
+        '<ir_version: 8, opset_import: ["": 17]> g (uint8[4099] x) => (uint8[4099] y) { y = Add(x, w) }'
+    )
+    model.graph.initializer.append(onnx.numpy_helper.from_array(weights, "w"))
+    onnx.save(model, tmp_path / "model.onnx")
+    rewrite_run(
+        tmp_path / "model.onnx", "--target", "c", "-o", tmp_path / "out", "--set", f"c.text_weights={limit}"
+    )
+    assert (tmp_path / "out/model_weights.bin").exists() == (limit == 0)
+    np.testing.assert_array_equal(
+        Built(tmp_path / "out").run(np.zeros(4099, np.uint8), dtype=np.uint8)[0], weights
+    )
+
+
+def test_names_stay_text(emit, tmp_path):
+    name = r"`*/\n#error \"??/\\\xFF /*`"
+    emit(f"graph main({name}: f32[2]) {{ `*/ y` = -{name}  return `*/ y` }}")
+    np.testing.assert_array_equal(Built(tmp_path / "out").run(floats(2))[0], -floats(2))
+
+
+def test_a_dynamic_extent_needs_dim(emit, tmp_path):
+    graph = "graph main(x: f32[batch, width]) { return -x }"
+    assert "--dim batch=SIZE --dim width=SIZE" in emit(graph, status=1)
+    assert not (tmp_path / "out").exists()
+    emit(graph, "--dim", "batch=2", "--dim", "width=3")
+    assert Built(tmp_path / "out").output_bytes == [24]
+
+
+def test_an_op_with_no_lowering_is_named(emit):
+    message = emit(
+        "graph main(x: f32[2]) { y = acme.secret(x)  return y }",
+        rules="op acme.secret(x: T[*S]) -> T[*S]",
+        status=1,
+    )
+    assert "cannot write C for 'acme.secret' (which gives 'y')" in message
+
+
+@pytest.mark.parametrize(("name", "message"), [("a-b", "not a C identifier"), ("math", "would hide")])
+def test_a_name_that_would_not_compile_is_refused(emit, name, message):
+    assert message in emit("graph main(x: f32[2]) { return -x }", "--name", name, status=1)
+
+
+def test_two_models_share_a_folder(emit, tmp_path):
+    emit("graph main(x: f32[2]) { return -x }", "--name", "first")
+    emit("graph main(x: f32[2]) { return abs(x) }", "--name", "second")
+    x = floats(2)
+    np.testing.assert_array_equal(Built(tmp_path / "out", "first").run(x)[0], -x)
+    np.testing.assert_array_equal(Built(tmp_path / "out", "second").run(x)[0], abs(x))
+
+
+def test_the_example_kernel_and_the_manuals_program(rewrite_run, tmp_path):
+    out = tmp_path / "out"
+    result = rewrite_run("model.ir", "--target", "c", "--rules", "running_sum.rules", "-o", out, cwd=EXAMPLE)
+    assert "1 step in c.call: 1 acme.running_sum" in result.stdout + result.stderr
+    x = floats(4, 100)
+    np.testing.assert_allclose(Built(out).run(x)[0], np.sqrt(np.cumsum(x * x, axis=1)).ravel(), rtol=1e-6)
+
+    (tmp_path / "main.c").write_text(re.search(r"```c\n(.*?)```", (ROOT / "docs/c.md").read_text(), re.S)[1])
+    subprocess.run("cc -O2 -I out out/*.c main.c -lm && ./a.out", shell=True, cwd=tmp_path, check=True)
+
+
+def test_only_our_own_unchanged_files_are_removed(emit, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "notes.c").write_text("int mine;")
+    shutil.copy(EXAMPLE / "running_sum.h", out)
+    with_kernel = [(EXAMPLE / "model.ir").read_text(), "--rules", EXAMPLE / "running_sum.rules"]
+    emit(*with_kernel)
+    assert (out / "running_sum.c").exists()
+    emit("graph main(x: f32[2]) { return -x }")
+    assert [(out / name).exists() for name in ("notes.c", "running_sum.h", "running_sum.c")] == [
+        True,
+        True,
+        False,
+    ]
+
+    emit(*with_kernel)
+    (out / "running_sum.c").write_text("int changed;")
+    before = {path: path.read_bytes() for path in out.iterdir()}
+    assert "in the way" in emit(*with_kernel, status=1)
+    assert {path: path.read_bytes() for path in out.iterdir()} == before
+    emit("graph main(x: f32[2]) { return -x }")
+    assert (out / "running_sum.c").read_text() == "int changed;"
+
+
+def test_a_kernel_gets_every_kind_of_argument(emit, tmp_path):
+    (tmp_path / "mine.h").write_text("""
+        static void mine(const void* const* xs, const float* absent, const float* table, const int64_t* shape,
+                         float gain, const char* word, float* low, float* high, float* scratch) {
+          for (int i = 0; i < shape[0]; ++i) scratch[i] = ((const float*)xs[0])[i] * gain + table[i];
+          for (int i = 0; i < shape[0]; ++i) low[i] = scratch[i], high[i] = scratch[i] + word[0] + (absent == NULL);
+        }""")
+    rules = """
+        op acme.pair(x: f32[N], bias?: f32[N]) -> [f32[N], f32[N]]
+        kernel acme.pair(x: f32[N], bias, results = 2) => hook "c.call"(
+          "mine", [x], bias, tensor(f32[N], range(N)), [N], 0.5, "*", files = ["mine.h"], scratch = 4 * N)"""
+    emit("graph main(x: f32[3]) { t = acme.pair(x, results = 2)  return t[1], -t[0] }", rules=rules)
+    high, low = Built(tmp_path / "out").run(np.float32([2, 4, 6]))
+    assert (low.tolist(), high.tolist()) == ([-1, -3, -5], [44, 46, 48])
+
+
+@pytest.mark.parametrize(
+    ("hook", "message"),
+    [
+        ('"c.cal"', "no hook named 'c.cal'"),
+        ('"c.call"("f", x)', "needs the argument 'files'"),
+        ('"c.call"("f", x, files = ["f.c"])', "needs a header"),
+        ('"c.call"("f", x, files = ["missing.h"])', "missing.h"),
+        ('"c.call"("f();", x, files = ["f.h"])', "not the name of a C function"),
+        ('"c.call"("f", x, file = "f.h")', "has no argument 'file'"),
+        ('"c.alias"(3)', "needs a tensor"),
+    ],
+)
+def test_a_mistake_in_a_kernel_declaration_is_placed(emit, hook, message):
+    text = emit("graph main(x: f32[2]) { return exp(x) }", rules=f"\nkernel exp(x) => hook {hook}", status=1)
+    assert "mine.rules:2:" in text
+    assert message in text
