@@ -2,6 +2,7 @@
 #include "engine/onnx/model.hpp"
 #include "engine/support/files.hpp"
 #include "engine/support/parallel.hpp"
+#include "kernels/c/emit.hpp"
 #include "kernels/nnapi/plan.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/summary.hpp"
@@ -13,6 +14,7 @@ struct Flags {
   JobFlags job;
   std::string output;
   std::string report;
+  c::Options c{.kernel_folder = home_folder() / "kernels"};
 };
 
 // Gives what the back end has to add to the summary.
@@ -20,6 +22,10 @@ std::string write_output(const Job& job, const Outcome& outcome, const Flags& fl
   const std::filesystem::path path = flags.output;
   if (path.extension() == ".onnx") {
     onnx_io::write(job.context(), outcome.graph, outcome.partitions, path);
+  } else if (job.target().back_end == "c") {
+    const c::Emitted emitted = c::emit(job.context(), outcome.graph, c::standard_hooks(), flags.c);
+    c::write_folder(emitted, path);
+    return c::summary(emitted);
   } else {
     wrong_usage(fmt::format("the name '{}' picks no format: end it in .onnx or .ir", flags.output));
   }
@@ -51,6 +57,7 @@ void declare_rewrite(Command program) {
   program.option("-o,--output", "OUT", flags->output,
                  "An .onnx or .ir file, or a folder for the targets that emit C");
   flags->job.declare(program);
+  program.option("--name", "PREFIX", flags->c.name, "Of the files and symbols of C output");
   program.option("--report", "FILE", flags->report, "Write what happened as JSON");
   program.run([flags] {
     if (flags->job.model.empty() || flags->output.empty()) wrong_usage("usage: rewrite-run MODEL -o OUT");
