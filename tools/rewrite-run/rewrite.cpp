@@ -5,6 +5,7 @@
 #include "kernels/c/emit.hpp"
 #include "kernels/nnapi/plan.hpp"
 #include "tools/rewrite-run/commands.hpp"
+#include "tools/rewrite-run/host.hpp"
 #include "tools/rewrite-run/summary.hpp"
 
 namespace rewrite::cli {
@@ -34,7 +35,10 @@ std::string write_output(const Job& job, const Outcome& outcome, const Flags& fl
 
 void run(const Flags& flags) {
   const Job job(flags.job);
-  Outcome outcome = job.optimize();
+  std::string on_host;
+  Outcome outcome = job.optimize([&](const Workspace& workspace, const Saturator&, const Choice& choice) {
+    on_host = host_summary(workspace, job.target(), choice);
+  });
   Stopwatch stopwatch;
   nnapi::name_operands(outcome.graph, outcome.partitions);
 
@@ -47,7 +51,7 @@ void run(const Flags& flags) {
     report->write(json_report(job, outcome));
     report->commit();
   }
-  fmt::print(stderr, "{}{}{}", warnings(job, outcome), summary(job, outcome), notes);
+  fmt::print(stderr, "{}{}{}{}", warnings(job, outcome), summary(job, outcome), on_host, notes);
 }
 
 }  // namespace

@@ -1,0 +1,11 @@
+// Why nodes stayed on the host, under a target that has a device.
+#pragma once
+
+#include "engine/extract/choice.hpp"
+
+namespace rewrite::cli {
+
+// A line for each op and cause, the most frequent first. Empty if the target has no device.
+std::string host_summary(const Workspace& workspace, const Target& target, const Choice& choice);
+
+}  // namespace rewrite::cli
