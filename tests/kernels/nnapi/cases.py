@@ -123,8 +123,8 @@ FLOAT = {
     "batches": (
         6,
         "batch_matmul tile",
-        "(float[2,3,4] x, float[1,5,4] z) => (float[] y) "
-        "{ t = Transpose<perm = [0, 2, 1]>(z) y = MatMul(x, t) }",
+        "(float[2,2,3,4] x, float[2,1,5,4] z) => (float[] y) "
+        "{ t = Transpose<perm = [0, 1, 3, 2]>(z) y = MatMul(x, t) }",
         {},
     ),
     "arithmetic": (
@@ -188,7 +188,7 @@ FLOAT = {
     ),
     "gather": (4, "gather", "(int32[5] i) => (float[] y) { y = Gather(table, i) }", {"table": (8, 50)}),
     "top": (
-        3,
+        4,
         "topk_v2",
         "(float[3,8] x) => (float[] y, int32[] j) { f = Floor(x) y, i = TopK(f, k) j = Cast<to = 6>(i) }",
         {"k": i64(4)},
