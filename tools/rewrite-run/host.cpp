@@ -31,6 +31,14 @@ class Inquiry {
   }
 
   std::string cause(Id id) {
+    // The first result speaks for a node that has several.
+    for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id)) {
+      const std::span<const Id> items = workspace_.graph().operands(entry.node);
+      if (workspace_.graph().head_of(entry.id).is(Builtin::kTuple) && !items.empty()) {
+        id = workspace_.canonical(items[0]);
+        break;
+      }
+    }
     const std::vector<Id> classes = fused_classes(id);
     const absl::flat_hash_set<Id> reachable = offloadable(classes);
     if (reachable.contains(id)) return "the device would save less than it costs to get there and back";
