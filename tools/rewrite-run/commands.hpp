@@ -6,6 +6,12 @@
 namespace rewrite::cli {
 
 void declare_rewrite(Command program);
+void declare_test(Command program);
+void declare_check(Command program);
+void declare_why(Command program);
+void declare_explain(Command program);
+void declare_fmt(Command program);
+void declare_list(Command program);
 void declare_extract(Command program);
 
 }  // namespace rewrite::cli

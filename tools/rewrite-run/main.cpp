@@ -13,6 +13,12 @@ int main(int argc, char** argv) {
   try {
     return dispatch(argc, argv, [](Command program) {
       declare_rewrite(program);
+      declare_test(program);
+      declare_check(program);
+      declare_why(program);
+      declare_explain(program);
+      declare_fmt(program);
+      declare_list(program);
       declare_extract(program);
     });
   } catch (const rewrite::SourceError& error) {

@@ -1,9 +1,11 @@
 // `rewrite-run MODEL -o OUT`: the main job.
+#include "dsl/printer.hpp"
 #include "engine/onnx/model.hpp"
 #include "engine/support/files.hpp"
 #include "engine/support/parallel.hpp"
 #include "kernels/c/emit.hpp"
 #include "kernels/nnapi/plan.hpp"
+#include "tools/authoring/picture.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/host.hpp"
 #include "tools/rewrite-run/summary.hpp"
@@ -23,12 +25,17 @@ std::string write_output(const Job& job, const Outcome& outcome, const Flags& fl
   const std::filesystem::path path = flags.output;
   if (path.extension() == ".onnx") {
     onnx_io::write(job.context(), outcome.graph, outcome.partitions, path);
+  } else if (path.extension() == ".ir") {
+    write_file(path, print_ir(job.context(), outcome.graph));
+  } else if (path.extension() == ".dot" || path.extension() == ".svg") {
+    write_picture(job.context(), outcome.graph, outcome.partitions, path);
   } else if (job.target().back_end == "c") {
     const c::Emitted emitted = c::emit(job.context(), outcome.graph, c::standard_hooks(), flags.c);
     c::write_folder(emitted, path);
     return c::summary(emitted);
   } else {
-    wrong_usage(fmt::format("the name '{}' picks no format: end it in .onnx or .ir", flags.output));
+    wrong_usage(
+        fmt::format("the name '{}' picks no format: end it in .onnx, .ir, .dot or .svg", flags.output));
   }
   return {};
 }
@@ -59,7 +66,7 @@ void run(const Flags& flags) {
 void declare_rewrite(Command program) {
   const auto flags = std::make_shared<Flags>();
   program.option("-o,--output", "OUT", flags->output,
-                 "An .onnx or .ir file, or a folder for the targets that emit C");
+                 "An .onnx, .ir, .dot or .svg file, or a folder for the targets that emit C");
   flags->job.declare(program);
   program.option("--name", "PREFIX", flags->c.name, "Of the files and symbols of C output");
   program.option("--report", "FILE", flags->report, "Write what happened as JSON");

@@ -1,0 +1,61 @@
+// Seeded tensors to run a graph on, and whether two results agree as closely as a fidelity promises.
+#pragma once
+
+#include <random>
+
+#include "engine/rewrite/meaning.hpp"
+#include "engine/settings.hpp"
+
+namespace rewrite {
+
+// The same numbers on every platform, which the standard distributions do not promise.
+class Random {
+ public:
+  explicit Random(std::string_view seed);
+
+  int64_t between(int64_t least, int64_t most) {
+    return least + static_cast<int64_t>(engine_() % (most - least + 1));
+  }
+  double fraction() { return std::ldexp(static_cast<double>(engine_() >> 11), -53); }
+  bool chance(double probability) { return fraction() < probability; }
+  template <typename Items>
+  auto pick(const Items& items) {
+    return items[between(0, std::ssize(items) - 1)];
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+enum class Flavor : uint8_t {
+  kOrdinary,  // Floats within 4 of zero, any 8-bit code, and small wider integers.
+  kPositive,  // What roots, scales and divisors need.
+  kIndices,   // As kPositive, but wide integers are 0 or 1, which most axes have.
+  kRound,     // Small whole numbers and halves, so that there are zeros and ties.
+  kEdges,     // Infinities, NaN, zeros and the limits of integers, among ordinary values.
+};
+
+Tensor sample(Element element, Shape shape, Flavor flavor, Random& random);
+
+// Whether each input is a tensor of a static shape and a type that we compute with.
+bool can_sample(const Graph& graph);
+std::vector<Tensor> sample_inputs(const Graph& graph, Flavor flavor, Random& random);
+
+// A size for each symbol: the one in `sizes`, else a small one that is then added. An unknown extent gets 2.
+Graph with_static_extents(Graph graph, std::vector<std::pair<std::string, int64_t>>& sizes);
+
+std::vector<Evaluated> evaluate_outputs(const Context& context, const Graph& graph,
+                                        std::span<const Tensor> inputs);
+
+struct Tolerance {
+  static Tolerance of(Fidelity fidelity);
+
+  double relative = 0;  // Of the largest element. It widens for half floats.
+  int64_t steps = 0;    // For integers of up to 16 bits, which may be quantized.
+};
+
+// Where the two first differ by more than the tolerance, as "element [0, 1] is 2.0, not 3.0".
+std::optional<std::string> difference(const Evaluated& expected, const Evaluated& actual,
+                                      Tolerance tolerance);
+
+}  // namespace rewrite

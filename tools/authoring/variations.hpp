@@ -1,0 +1,19 @@
+// Small changes to an instance of a rule: at random to widen a search, and towards smaller to shrink what it
+// found.
+#pragma once
+
+#include "tools/authoring/samples.hpp"
+
+namespace rewrite {
+
+Element sample_element(Random& random);
+Tensor sample_literal(Element element, Shape shape, Random& random);
+Value vary_value(const Value& value, Random& random);
+
+// Another element type, shape, literal or attribute. The result may be ill-typed.
+Graph vary_instance(Graph instance, Random& random);
+
+// Each has fewer or shorter axes.
+std::vector<Graph> smaller_instances(const Graph& instance);
+
+}  // namespace rewrite

@@ -1,0 +1,210 @@
+// `rewrite-run check`: loads rules, which checks their names and types, and then searches for
+// counterexamples.
+//
+// A rule's tests may lie in another file, with another library. So the tests are run once to learn which file
+// fires each rule most, and the rule is checked there, starting from its matches in those tests.
+#include <map>
+#include <set>
+
+#include "engine/support/parallel.hpp"
+#include "kernels/reference/evaluator.hpp"
+#include "tools/authoring/console.hpp"
+#include "tools/authoring/instances.hpp"
+#include "tools/authoring/matches.hpp"
+#include "tools/authoring/soundness.hpp"
+#include "tools/authoring/suite.hpp"
+#include "tools/authoring/test_case.hpp"
+#include "tools/authoring/wording.hpp"
+#include "tools/rewrite-run/commands.hpp"
+
+namespace rewrite::cli {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kMostSeedsPerTest = 3;
+
+struct Flags {
+  std::vector<std::string> paths;
+  std::vector<std::string> rules;
+  std::string filter;
+  size_t instances = 32;
+  size_t threads = 0;
+};
+
+struct Survey {
+  std::vector<RuleKey> owned;
+  std::map<RuleKey, size_t> fired;  // In how many tests.
+};
+
+struct Finding {
+  enum class Kind : uint8_t { kSound, kUnchecked, kUnsound };
+
+  Kind kind = Kind::kSound;
+  std::string text;
+};
+
+using Findings = std::map<RuleKey, Finding>;
+
+Survey survey(const Suite& suite, const Flags& flags) {
+  Survey found;
+  const std::vector<Rule>& rules = suite.rules().library().rules;
+  for (const Rule& rule : rules) {
+    if (suite.owns(rule) && !rule.is_nofold && rule.name.find(flags.filter) != std::string::npos)
+      found.owned.push_back(suite.key(rule));
+  }
+  for (const syntax::Declaration* declaration : suite.tests()) {
+    TestCase test(suite.rules(), *declaration);
+    test.run();
+    for (size_t rule = 0; rule < test.tallies().size(); ++rule) {
+      if (test.tallies()[rule].matched > 0) ++found.fired[suite.key(rules[rule])];
+    }
+  }
+  return found;
+}
+
+void collect_seeds(const Workspace& workspace, const Rule& rule, std::vector<Instance>& seeds) {
+  const size_t enough = seeds.size() + kMostSeedsPerTest;
+  Draft draft(workspace.context(), &workspace);
+  for (const Id id : classes_of(workspace)) {
+    any_match(workspace, rule.pattern, id, [&](const Match& match) {
+      Interpreter interpreter(draft, rule.frame_size);
+      if (!bind(interpreter, rule, match) || build_right_side(interpreter, rule, id) == kNoId) return false;
+      if (std::optional<Graph> graph = cut_instance(draft, rule, match))
+        seeds.push_back({&workspace.context(), std::move(*graph)});
+      return true;
+    });
+    if (seeds.size() >= enough) return;
+  }
+}
+
+Finding word(const Rule& rule, const Soundness& soundness) {
+  if (!soundness.counterexample.empty()) {
+    const std::string message = fmt::format("the rule {} is not {}: on its right side, {}", rule.name,
+                                            soundness.is_near ? "exact" : "sound", soundness.difference);
+    const std::string hint =
+        soundness.is_near ? "the two are close; if that will do, mark it `is rounding`" : "";
+    return {Finding::Kind::kUnsound,
+            fmt::format("{}\ncounterexample:\n{}\n", describe(rule.span, "error", message, hint),
+                        indented(soundness.counterexample, 2))};
+  }
+  Finding finding;
+  if (!soundness.other_type.empty() && !rule.span.file->standard) {
+    finding.text = fmt::format("{}: warning: only its type keeps {} from applying where it is wrong: {}\n",
+                               rule.span.place(), rule.name, soundness.other_type);
+  }
+  if (soundness.evaluated > 0) return finding;
+  finding.kind = Finding::Kind::kUnchecked;
+  finding.text += fmt::format("{}: warning: {} is unchecked: {}\n", rule.span.place(), rule.name,
+                              soundness.applied == 0
+                                  ? "no instance was found that it applies to; a test that fires it gives one"
+                              : soundness.unevaluated.empty() ? "its operands have no values"
+                                                              : soundness.unevaluated);
+  return finding;
+}
+
+Findings check_suite(const Suite& suite, const std::set<RuleKey>& keys, const Flags& flags,
+                     Progress& progress) {
+  const Library& library = suite.rules().library();
+  std::vector<const Rule*> rules;
+  for (const Rule& rule : library.rules) {
+    if (keys.contains(suite.key(rule))) rules.push_back(&rule);
+  }
+  std::vector<std::vector<Instance>> seeds(rules.size());
+  std::deque<TestCase> tests;  // They hold the seeds' contexts.
+  for (const syntax::Declaration* declaration : suite.tests()) {
+    tests.emplace_back(suite.rules(), *declaration)
+        .run([&](const Workspace& workspace, const Saturator&, const Choice&) {
+          for (size_t index = 0; index < rules.size(); ++index)
+            collect_seeds(workspace, *rules[index], seeds[index]);
+        });
+  }
+  const ReferenceEvaluator evaluator;
+  const Context context(library, evaluator);
+  std::vector<Finding> found(rules.size());
+  parallel_for(rules.size(), [&](size_t index) {
+    found[index] =
+        word(*rules[index], check_rule(context, *rules[index], std::move(seeds[index]), flags.instances));
+    progress.advance();
+  });
+  // Of the two directions of a rule, the worse counts.
+  Findings findings;
+  for (size_t index = 0; index < rules.size(); ++index) {
+    const auto [kept, is_new] = findings.try_emplace(suite.key(*rules[index]), found[index]);
+    if (!is_new && found[index].kind > kept->second.kind) kept->second = found[index];
+  }
+  return findings;
+}
+
+// NAME.test.rules gives instances for the rules of NAME.rules.
+std::vector<fs::path> files_with_tests(const Flags& flags) {
+  std::vector<std::string> paths;
+  for (const fs::path& file : files_under(flags.paths)) {
+    paths.push_back(file);
+    const fs::path tests = fs::path(file).replace_extension(".test.rules");
+    if (fs::is_regular_file(tests)) paths.push_back(tests);
+  }
+  return files_under(paths);
+}
+
+int run(const Flags& flags) {
+  const std::vector<fs::path> files = files_with_tests(flags);
+  std::vector<Survey> surveys(files.size());
+  parallel_for(files.size(),
+               [&](size_t index) { surveys[index] = survey(Suite(files[index], flags.rules), flags); });
+
+  std::vector<std::set<RuleKey>> shares(files.size());
+  size_t total = 0;
+  for (size_t owner = 0; owner < files.size(); ++owner) {
+    for (const RuleKey& key : surveys[owner].owned) {
+      const auto firings = [&](size_t file) {
+        return surveys[file].fired.contains(key) ? surveys[file].fired.at(key) : 0;
+      };
+      size_t best = owner;
+      for (size_t file = 0; file < files.size(); ++file) best = firings(file) > firings(best) ? file : best;
+      shares[best].insert(key);
+      ++total;
+    }
+  }
+  std::vector<Findings> findings(files.size());
+  {
+    Progress progress("checking", total);
+    parallel_for(files.size(), [&](size_t index) {
+      if (!shares[index].empty())
+        findings[index] = check_suite(Suite(files[index], flags.rules), shares[index], flags, progress);
+    });
+  }
+  Findings all;
+  for (Findings& some : findings) all.merge(some);
+  std::map<Finding::Kind, size_t> counts;
+  for (const auto& [key, finding] : all) {
+    ++counts[finding.kind];
+    fmt::print(stderr, "{}", finding.text);
+  }
+  const size_t unsound = counts[Finding::Kind::kUnsound];
+  const std::string summary =
+      fmt::format("{}: {} held, {} failed, {} unchecked", counted(all.size(), "rule"),
+                  counts[Finding::Kind::kSound], unsound, counts[Finding::Kind::kUnchecked]);
+  fmt::print(stderr, "{}\n", coloured(stderr, unsound > 0 ? Colour::kRed : Colour::kGreen, summary));
+  return unsound > 0 ? 1 : 0;
+}
+
+}  // namespace
+
+void declare_check(Command program) {
+  Command command = program.subcommand("check", "Type-check rules, then search for counterexamples");
+  const auto flags = std::make_shared<Flags>();
+  command.option("PATH", "", flags->paths, "Files or folders (default: this folder)");
+  command.option("--rules", "FILE_OR_NAME", flags->rules, "Load these too");
+  command.option("--filter", "TEXT", flags->filter, "Check only the rules with this in their name");
+  command.option("--instances", "N", flags->instances,
+                 "Guesses, and as many variations, for each rule (default: 32)");
+  command.option("-j,--threads", "N", flags->threads, "Threads (default: one for each core)");
+  command.run([flags] {
+    int status = 0;
+    with_threads(flags->threads, [&] { status = run(*flags); });
+    return status;
+  });
+}
+
+}  // namespace rewrite::cli

@@ -1,0 +1,37 @@
+// `rewrite-run explain MODEL [VALUE]...`.
+#include "tools/authoring/explain.hpp"
+
+#include "engine/rewrite/saturator.hpp"
+#include "engine/support/files.hpp"
+#include "engine/support/parallel.hpp"
+#include "tools/rewrite-run/commands.hpp"
+#include "tools/rewrite-run/job.hpp"
+
+namespace rewrite::cli {
+
+void declare_explain(Command program) {
+  struct Flags {
+    JobFlags job;
+    std::vector<std::string> values;
+    std::string egraph;
+  };
+  Command command = program.subcommand("explain", "Show the chain of rules behind values of the output");
+  const auto flags = std::make_shared<Flags>();
+  flags->job.declare(command);
+  command.option("VALUE", "", flags->values,
+                 "Names of values in the model (default: all that rules changed)");
+  command.option("--egraph", "FILE", flags->egraph, "Also write the final e-graph, as egraph-serialize JSON");
+  command.run([flags] {
+    with_threads(flags->job.threads, [&] {
+      const Job job(flags->job);
+      job.optimize([&](const Workspace& workspace, const Saturator& saturator, const Choice& choice) {
+        fmt::print("{}", explain(workspace, saturator, choice, flags->values));
+        if (!flags->egraph.empty())
+          write_file(flags->egraph, serialize_egraph(workspace, saturator.folding(), job.target()));
+      });
+    });
+    return 0;
+  });
+}
+
+}  // namespace rewrite::cli

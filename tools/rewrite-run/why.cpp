@@ -1,0 +1,31 @@
+// `rewrite-run why RULE MODEL`.
+#include "tools/authoring/why.hpp"
+
+#include "engine/support/parallel.hpp"
+#include "tools/rewrite-run/commands.hpp"
+#include "tools/rewrite-run/job.hpp"
+
+namespace rewrite::cli {
+
+void declare_why(Command program) {
+  struct Flags {
+    std::string rule;
+    JobFlags job;
+    size_t limit = 5;
+  };
+  Command command = program.subcommand("why", "Say where a rule matched, or how near it came");
+  const auto flags = std::make_shared<Flags>();
+  command.option("RULE", "", flags->rule, "The rule's name");
+  flags->job.declare(command);
+  command.option("--limit", "N", flags->limit, "How many places of each kind to show (default: 5)");
+  command.run([flags] {
+    if (flags->job.model.empty()) wrong_usage("usage: rewrite-run why RULE MODEL");
+    with_threads(flags->job.threads, [&] {
+      const Job job(flags->job);
+      fmt::print("{}", why(job.context(), job.graph(), job.settings(), {flags->rule}, flags->limit));
+    });
+    return 0;
+  });
+}
+
+}  // namespace rewrite::cli
