@@ -121,10 +121,10 @@ class Emitter {
       return Array{name, type.element(), type.count().value()};
     };
     std::vector<Array> operands(fused.operands.size());
-    const std::vector<bool> used = needed(fused.program);
-    for (loops::Id id = 0; id < used.size(); ++id) {
+    const std::vector<int> uses = count_uses(fused.program);
+    for (loops::Id id = 0; id < uses.size(); ++id) {
       const loops::Expression& load = fused.program[id];
-      if (!used[id] || load.op != ScalarOp::kLoad || !operands[load.integer].name.empty()) continue;
+      if (uses[id] == 0 || load.op != ScalarOp::kLoad || !operands[load.integer].name.empty()) continue;
       operands[load.integer] =
           pass(fused.operands[load.integer], "const ", fmt::format("x{}", routine.parameters.size()));
     }

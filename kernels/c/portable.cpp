@@ -24,15 +24,10 @@ class Writer {
       : program_(std::move(program)),
         operands_(operands),
         phrases_(program_.expressions.size()),
-        uses_(phrases_.size()) {
-    const std::vector<bool> used = needed(program_);
-    for (Id id = 0; id < used.size(); ++id) {
-      if (!used[id]) continue;
+        uses_(count_uses(program_)) {
+    for (Id id = 0; id < uses_.size(); ++id) {
       if (program_[id].is_constant()) phrases_[id] = constant_phrase(program_[id]);
-      for (const Id argument : program_[id].arguments) ++uses_[argument];
     }
-    ++uses_[program_.value];
-    ++uses_[program_.valid];
   }
 
   std::string write(const Array& result) && {

@@ -30,6 +30,9 @@ class Builder {
   // Whether `claim` is provably true wherever `condition` has the value `outcome`.
   bool implies(Id condition, bool outcome, Id claim) const;
 
+  // States that no load strays if this is computed, whatever the conditions round it.
+  void vouch_for(Id id) { expressions_[id].guarded = false; }
+
   Program finish(const Ids& axes, Id value, Id valid) &&;
 
  private:

@@ -24,6 +24,7 @@ class Expander {
       // Nested branches could otherwise double the list at each level.
       constexpr size_t kMostDemands = 64;
       if (result.demands.size() > kMostDemands) result.demands = {{all_met(builder_, result.demands)}};
+      if (result.demands.empty()) builder_.vouch_for(result.value);
       done_.push_back(std::move(result));
     }
     return std::move(done_.back());

@@ -11,13 +11,13 @@ bool holds(const Ids& ids, Id id) {
 }
 
 // Whether the two variables appear only as `outer * extent(inner) + inner`.
-bool count_together(const Program& program, const std::vector<bool>& used, Id outer, Id inner) {
+bool count_together(const Program& program, const std::vector<int>& uses, Id outer, Id inner) {
   if (program.value == outer || program.value == inner) return false;
   int64_t joint_extent = 0;
   if (__builtin_mul_overflow(program[outer].extent(), program[inner].extent(), &joint_extent)) return false;
-  for (Id id = 0; id < used.size(); ++id) {
+  for (Id id = 0; id < uses.size(); ++id) {
     const Expression& user = program[id];
-    if (!used[id] || (!holds(user.arguments, outer) && !holds(user.arguments, inner))) continue;
+    if (uses[id] == 0 || (!holds(user.arguments, outer) && !holds(user.arguments, inner))) continue;
     int64_t stride = 0;
     if (!user.is_sum() ||
         __builtin_mul_overflow(user.coefficient_of(inner), program[inner].extent(), &stride) ||
@@ -59,29 +59,29 @@ int64_t Expression::coefficient_of(Id argument) const {
   return found == arguments.end() ? 0 : coefficients[found - arguments.begin()];
 }
 
-std::vector<bool> needed(const Program& program) {
-  std::vector<bool> used(program.expressions.size());
-  used[program.value] = true;
-  used[program.valid] = true;
-  for (size_t id = used.size(); id-- > 0;) {
-    if (!used[id]) continue;
-    for (const Id argument : program[id].arguments) used[argument] = true;
+std::vector<int> count_uses(const Program& program) {
+  std::vector<int> uses(program.expressions.size());
+  ++uses[program.value];
+  ++uses[program.valid];
+  for (size_t id = uses.size(); id-- > 0;) {
+    if (uses[id] == 0) continue;
+    for (const Id argument : program[id].arguments) ++uses[argument];
   }
-  return used;
+  return uses;
 }
 
 void merge_loops(Program& program) {
-  const std::vector<bool> used = needed(program);
+  const std::vector<int> uses = count_uses(program);
   // The nest is copied, because merging shortens the original.
   const auto merge = [&](Ids nest) {
     for (size_t depth = 1; depth < nest.size(); ++depth) {
-      if (count_together(program, used, nest[depth - 1], nest[depth]))
+      if (count_together(program, uses, nest[depth - 1], nest[depth]))
         absorb(program, nest[depth - 1], nest[depth]);
     }
   };
   merge(program.axes);
-  for (Id id = 0; id < used.size(); ++id) {
-    if (used[id]) merge(program[id].variables);
+  for (Id id = 0; id < uses.size(); ++id) {
+    if (uses[id] > 0) merge(program[id].variables);
   }
 }
 

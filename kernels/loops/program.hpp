@@ -44,7 +44,7 @@ struct Expression {
   Interval bounds;       // Of an i64 or a bool. They hold whichever branches are taken.
   Ids free;              // The variables it depends on, ascending.
   bool strays = false;   // A load whose offset may lie outside its operand, were it run unconditionally.
-  bool guarded = false;  // It strays, or is computed from a load that does.
+  bool guarded = false;  // It reads a load that strays, and does not itself keep it in bounds.
 };
 
 struct Program {
@@ -57,8 +57,8 @@ struct Program {
   Id valid = 0;  // If it cannot fail, then no load strays in the branches that are taken.
 };
 
-// Which expressions the value and its validity need.
-std::vector<bool> needed(const Program& program);
+// How often the value and its validity read each expression.
+std::vector<int> count_uses(const Program& program);
 
 // Joins neighbouring loops that only ever count together, so that an elementwise op of any rank is one loop.
 void merge_loops(Program& program);

@@ -31,11 +31,11 @@ struct Slot {
 struct Plan {
   explicit Plan(const Program& program) : blocks(schedule(program)), slots(program.expressions.size()) {
     for (const Id axis : program.axes) slots[axis].is_axis = true;
-    const std::vector<bool> used = needed(program);
+    const std::vector<int> uses = count_uses(program);
     const auto is_axis = [&](Id id) { return slots[id].is_axis; };
     for (Id id = 0; id < slots.size(); ++id) {
       const Expression& expression = program[id];
-      if (!used[id] && expression.op != ScalarOp::kVariable) continue;
+      if (uses[id] == 0 && expression.op != ScalarOp::kVariable) continue;
       Slot& slot = slots[id];
       slot.lanes = registers++;
       slot.varies = std::ranges::any_of(expression.free, is_axis);

@@ -129,7 +129,9 @@ class RandomCompute {
     const auto count = static_cast<uint32_t>(between(1, 2));
     for (uint32_t made = 0; made < count; ++made)
       scope_.push_back(variable(chance(30) ? 0 : pick({1, 3, 4, 9})));
+    const size_t outside = values_.size();
     const Id body = value(type, depth - 1);
+    values_.resize(outside);
     scope_.resize(scope_.size() - count);
     const ScalarOp op = pick({kReduceSum, kReduceSum, kReduceProduct, kReduceMax, kReduceMin});
     return add({.op = op, .type = type, .arguments = {body}, .integer = first, .count = count});
@@ -144,7 +146,16 @@ class RandomCompute {
     return apply(pick({kEqual, kLess, kLessEqual}), {value(type, depth), value(type, 0)});
   }
 
+  // Values are shared between branches and loops, as a compute's equal nodes are.
   Id value(Element type, int depth) {
+    for (const Id id : values_) {
+      if (compute.nodes[id].type == type && chance(8)) return id;
+    }
+    const Id id = new_value(type, depth);
+    return values_.emplace_back(id);
+  }
+
+  Id new_value(Element type, int depth) {
     if (depth <= 0 || chance(6)) {
       if (chance(4)) return add({.type = type, .integer = any_integer(), .real = round_to(any_real(), kF32)});
       return chance(4) ? cast(index(3), type) : load(type);
@@ -164,7 +175,8 @@ class RandomCompute {
   }
 
   std::mt19937_64 random_;
-  std::vector<Id> scope_;  // The variables that may be read.
+  std::vector<Id> values_;  // Those that may be read again.
+  std::vector<Id> scope_;   // The variables that may be read.
 };
 
 // The first offset at which two tensors of one type differ, NaN payloads and the sign of zero aside.
