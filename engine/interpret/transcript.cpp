@@ -5,13 +5,14 @@
 namespace rewrite {
 
 const Tensor* Transcript::folded(const Draft::Term& term) const {
-  // A broadcast constant is cheaper to compute where it is used than to store.
+  // A broadcast or widened constant is computed where it is used, so that the weights do not grow.
   constexpr int64_t kAlwaysFoldedElements = 1024;
   const Constant::Pointer& constant = term.facts.constant;
   if (!fold_ || !constant) return nullptr;
-  return term.facts.type.count() <= std::max(kAlwaysFoldedElements, constant->stored_bytes())
-             ? constant->get()
-             : nullptr;
+  const Type& type = term.facts.type;
+  const int64_t count = type.count().value_or(0);
+  const bool grows = count * bits_of(type.element()) / 8 > constant->stored_bytes();
+  return count <= kAlwaysFoldedElements || !grows ? constant->get() : nullptr;
 }
 
 NodeId Transcript::write(Id term) {
