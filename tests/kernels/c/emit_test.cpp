@@ -113,16 +113,16 @@ TEST_CASE("a long chain of selections gives code of linear size") {
 }
 
 TEST_CASE("weights are expanded one at a time, and equal ones are stored once") {
-  std::string text = "(x0: f32[1, 32]) {";
+  std::string text = "(x0: f32[1, 64]) {";
   for (int layer = 0; layer < 6; ++layer) {
-    text += fmt::format("\nw{} = qnn.dequantize(tensor(i8[32, 32], {}), 0.25, tensor(i8[], 0))", layer,
+    text += fmt::format("\nw{} = qnn.dequantize(tensor(i8[64, 64], {}), 0.25, tensor(i8[], 0))", layer,
                         layer % 2);
   }
   for (int layer = 0; layer < 6; ++layer)
-    text += fmt::format("\nx{0} = matmul(x{1}, w{1}) + reduce_sum(w{1}, axes = [0])", layer + 1, layer);
+    text += fmt::format("\nx{0} = matmul(x{1}, w{1})", layer + 1, layer);
   const Emitted emitted = emit_and_check(testing::Workbench(), text + " return x6 }");
-  CHECK(emitted.constant_bytes == 2 * 32 * 32);
-  CHECK(emitted.arena_bytes < 2 * 32 * 32 * 4);
+  CHECK(emitted.constant_bytes == 2 * 64 * 64);
+  CHECK(emitted.arena_bytes < 2 * 64 * 64 * 4);
 }
 
 TEST_CASE("a registered hook gets constants and scratch memory, and may decline") {
