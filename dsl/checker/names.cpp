@@ -1,5 +1,7 @@
 #include "dsl/checker/names.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <numeric>
 #include <utility>
 
@@ -10,14 +12,23 @@ namespace {
 
 constexpr std::string_view kStandardPrefix = "std.";
 
+// Case is ignored, and swapping two neighbours is one edit.
 size_t edit_distance(std::string_view first, std::string_view second) {
+  const auto same = [&](size_t i, size_t j) {
+    return absl::ascii_tolower(first[i]) == absl::ascii_tolower(second[j]);
+  };
   std::vector<size_t> row(second.size() + 1);
   std::iota(row.begin(), row.end(), 0);
-  for (const char letter : first) {
-    size_t diagonal = row[0]++;
-    for (size_t i = 0; i < second.size(); ++i) {
-      const size_t replaced = diagonal + (std::tolower(letter) == std::tolower(second[i]) ? 0 : 1);
-      diagonal = std::exchange(row[i + 1], std::min({replaced, row[i] + 1, row[i + 1] + 1}));
+  std::vector<size_t> last = row;
+  std::vector<size_t> before_last = row;
+  for (size_t i = 0; i < first.size(); ++i) {
+    before_last.swap(last);
+    last.swap(row);
+    row[0] = i + 1;
+    for (size_t j = 0; j < second.size(); ++j) {
+      row[j + 1] = std::min({last[j] + (same(i, j) ? 0 : 1), row[j] + 1, last[j + 1] + 1});
+      if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j))
+        row[j + 1] = std::min(row[j + 1], before_last[j - 1] + 1);
     }
   }
   return row.back();
