@@ -21,6 +21,13 @@ Shape nested_shape(const Value& value) {
   return shape;
 }
 
+bool has_shape(const Value& value, std::span<const int64_t> shape) {
+  if (shape.empty()) return !value.is(kList);
+  return value.is(kList) && std::ssize(value.items()) == shape.front() &&
+         std::ranges::all_of(value.items(),
+                             [&](const Value& item) { return has_shape(item, shape.subspan(1)); });
+}
+
 bool store(Tensor& tensor, int64_t index, const Value& number) {
   if (!number.is_number()) return false;
   if (number.is(kFloat)) {
@@ -97,13 +104,17 @@ Value as_term(Draft& draft, const Value& value, Element element, Span span) {
     throw SourceError(span, fmt::format("{} cannot be an operand", value.text()),
                       value.is(kList) ? "to pass each item, write * before the list" : "");
   }
-  return as_literal(draft, element == Element::kUnknown ? natural_element(flat) : element, nested_shape(value), value);
+  return as_literal(draft, element == Element::kUnknown ? natural_element(flat) : element,
+                    nested_shape(value), value);
 }
 
 Value as_literal(Draft& draft, Element element, const Shape& shape, const Value& numbers) {
   if (!is_known(numbers)) return Value::unknown();
+  if (!has_shape(numbers, nested_shape(numbers)))
+    return Value::failure(fmt::format("the rows of {} differ in length", numbers.text()));
   if (is_static(numbers)) {
-    if (std::optional<Tensor> tensor = make_tensor(element, shape, numbers)) return Value::term(draft.literal(std::move(*tensor)));
+    if (std::optional<Tensor> tensor = make_tensor(element, shape, numbers))
+      return Value::term(draft.literal(std::move(*tensor)));
     return Value::failure(fmt::format("{} is no {}", numbers.text(), Type::of_shape(element, shape).text()));
   }
   const int64_t count = element_count(shape).value_or(INT64_MAX);
