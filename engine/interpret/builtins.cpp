@@ -101,7 +101,10 @@ Value sorted(const Site& site, Arguments arguments) {
     if (!item.is_number() || std::isnan(item.real())) site.expected("numbers", item);
   }
   std::vector<Value> items(given.begin(), given.end());
-  std::ranges::stable_sort(items, {}, [](const Value& item) { return item.real(); });
+  // Above 2^53, several integers are one double.
+  std::ranges::stable_sort(items, {}, [](const Value& item) {
+    return std::pair(item.real(), item.is(Kind::kFloat) ? 0 : item.integer());
+  });
   return Value::list(std::move(items));
 }
 
@@ -164,8 +167,10 @@ Value stored(const Site& site, Arguments arguments) {
 
 Value same(const Site& site, Arguments arguments) {
   const auto canonical = [&](const Value& value) {
-    const bool is_ground = value.is(Kind::kTerm) && !Draft::is_drafted(value.id());
-    return is_ground ? Value::term(site.draft.ground()->canonical(value.id())) : value;
+    if (!value.is(Kind::kTerm)) return value;
+    Id id = value.id();
+    while (Draft::is_drafted(id) && site.draft.term(id).equal != kNoId) id = site.draft.term(id).equal;
+    return Value::term(Draft::is_drafted(id) ? id : site.draft.ground()->canonical(id));
   };
   return Value::boolean(canonical(arguments[0]) == canonical(arguments[1]));
 }

@@ -147,7 +147,8 @@ double apply_math(ScalarOp function, double left, double right) {
   case ScalarOp::enumerator:           \
     return std::name(left);
       REWRITE_CASE(kFloor, floor)
-      REWRITE_CASE(kCeil, ceil) REWRITE_CASE(kTrunc, trunc) REWRITE_CASE(kSqrt, sqrt) REWRITE_CASE(kExp, exp)
+      REWRITE_CASE(kCeil, ceil)
+      REWRITE_CASE(kTrunc, trunc) REWRITE_CASE(kSqrt, sqrt) REWRITE_CASE(kExp, exp)
           REWRITE_CASE(kExpm1, expm1) REWRITE_CASE(kLog, log) REWRITE_CASE(kLog1p, log1p)
               REWRITE_CASE(kSin, sin) REWRITE_CASE(kCos, cos) REWRITE_CASE(kTan, tan)
                   REWRITE_CASE(kAsin, asin) REWRITE_CASE(kAcos, acos) REWRITE_CASE(kAtan, atan)
@@ -156,6 +157,14 @@ double apply_math(ScalarOp function, double left, double right) {
 #undef REWRITE_CASE
                               default : return std::erf(left);
   }
+}
+
+Extent power(Extent base, int64_t exponent) {
+  Extent result = 1;
+  for (; exponent > 0; exponent /= 2, base = base * base) {
+    if (exponent % 2 == 1) result = result * base;
+  }
+  return result;
 }
 
 int64_t apply_bits(ScalarOp function, int64_t left, int64_t right) {
@@ -252,8 +261,13 @@ Value calculate(const Site& site, ScalarOp function, std::span<const Value> argu
       site.expected("integers", left.is(Kind::kFloat) ? left : right);
     return Value::integer(apply_bits(function, left.integer(), right.integer()));
   }
-  const double result = apply_math(function, left.real(), right.real());
   const bool is_whole = function >= ScalarOp::kPow && left.is(Kind::kInteger) && right.is(Kind::kInteger);
+  if (is_whole && function == ScalarOp::kFmod) {
+    if (right.integer() == 0) return Value::failure("a division by zero");
+    return Value::integer(right.integer() == -1 ? 0 : left.integer() % right.integer());
+  }
+  if (is_whole && right.integer() >= 0) return Value::of(power(left.extent(), right.integer()));
+  const double result = apply_math(function, left.real(), right.real());
   return is_whole ? Value::integer(saturate(result, Element::kI64)) : Value::real(result);
 }
 
