@@ -23,6 +23,11 @@ Value fitted(const Option& option, const Value& fallback, const Value& allowed, 
   return given;
 }
 
+void each_option(const Expression& expression, const std::function<void(size_t)>& visit) {
+  if (expression.kind == Expression::Kind::kOption) visit(expression.index);
+  for (const Expression& child : expression.children) each_option(child, visit);
+}
+
 }  // namespace
 
 Context::Context(const Library& library, const Evaluator& evaluator, const OptionValues& values)
@@ -37,8 +42,13 @@ Context::Context(const Library& library, const Evaluator& evaluator, const Optio
   const auto evaluate = [&](const Expression& expression, uint32_t frame_size) {
     return expression.absent() ? Value::unknown() : Interpreter(draft, frame_size).evaluate(expression);
   };
-  for (size_t index = 0; index < options_.size(); ++index) {
+  std::vector<bool> is_started(options_.size());
+  // A default may read an option that is declared after it.
+  const std::function<void(size_t)> settle = [&](size_t index) {
+    if (is_started[index]) return;
+    is_started[index] = true;
     const Option& option = library.options[index];
+    for (const Formula* formula : {&option.value, &option.allowed}) each_option(formula->expression, settle);
     const Value fallback = evaluate(option.value.expression, option.value.frame_size);
     options_[index] = fallback;
     for (const auto& [name, value] : values) {
@@ -46,7 +56,8 @@ Context::Context(const Library& library, const Evaluator& evaluator, const Optio
       options_[index] =
           fitted(option, fallback, evaluate(option.allowed.expression, option.allowed.frame_size), value);
     }
-  }
+  };
+  for (size_t index = 0; index < options_.size(); ++index) settle(index);
   for (const Op& op : library.ops) {
     const Definition& definition = library.definitions[op.index];
     std::vector<Value> defaults;
