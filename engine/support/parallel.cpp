@@ -1,13 +1,62 @@
 #include "engine/support/parallel.hpp"
 
-#include <tbb/global_control.h>
-#include <tbb/parallel_for.h>
-#include <tbb/task_arena.h>
-
 #include <exception>
 #include <vector>
 
+// ThreadSanitizer cannot see the locks inside TBB, so its build defines this and gets plain threads.
+#ifdef REWRITE_PLAIN_THREADS
+#include <algorithm>
+#include <atomic>
+#include <thread>
+#include <utility>
+#else
+#include <tbb/global_control.h>
+#include <tbb/parallel_for.h>
+#include <tbb/task_arena.h>
+#endif
+
 namespace rewrite {
+namespace {
+
+#ifdef REWRITE_PLAIN_THREADS
+
+thread_local size_t thread_limit = std::max(1U, std::thread::hardware_concurrency());
+
+void spread(size_t count, const std::function<void(size_t)>& task) {
+  // Relaxed, as any stronger order would hide races between tasks.
+  std::atomic<size_t> next = 0;
+  std::vector<std::jthread> threads;
+  while (threads.size() < std::min(count, thread_limit)) {
+    threads.emplace_back([&] {
+      thread_limit = 1;
+      for (size_t index = 0; (index = next.fetch_add(1, std::memory_order_relaxed)) < count;) task(index);
+    });
+  }
+}
+
+void limit(size_t threads, const std::function<void()>& work) {
+  struct Restorer {
+    ~Restorer() { thread_limit = outer; }
+    size_t outer;
+  } const restorer{std::exchange(thread_limit, threads)};
+  work();
+}
+
+#else
+
+void spread(size_t count, const std::function<void(size_t)>& task) {
+  // Isolation keeps a waiting thread from taking up an outer task that needs a lock which it holds.
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, task); });
+}
+
+void limit(size_t threads, const std::function<void()>& work) {
+  const tbb::global_control control(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(static_cast<int>(threads)).execute(work);
+}
+
+#endif
+
+}  // namespace
 
 void parallel_for(size_t count, const std::function<void(size_t)>& task) {
   if (count <= 1) {
@@ -15,15 +64,12 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
     return;
   }
   std::vector<std::exception_ptr> errors(count);
-  // Isolation keeps a waiting thread from taking up an outer task that needs a lock which it holds.
-  tbb::this_task_arena::isolate([&] {
-    tbb::parallel_for(size_t{0}, count, [&](size_t index) {
-      try {
-        task(index);
-      } catch (...) {
-        errors[index] = std::current_exception();
-      }
-    });
+  spread(count, [&](size_t index) {
+    try {
+      task(index);
+    } catch (...) {
+      errors[index] = std::current_exception();
+    }
   });
   for (const std::exception_ptr& error : errors) {
     if (error) std::rethrow_exception(error);
@@ -32,8 +78,7 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
 
 void with_threads(size_t threads, const std::function<void()>& work) {
   if (threads == 0) return work();
-  const tbb::global_control limit(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(static_cast<int>(threads)).execute(work);
+  limit(threads, work);
 }
 
 }  // namespace rewrite
