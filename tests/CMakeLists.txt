@@ -29,3 +29,4 @@ foreach(script IN LISTS scripts)
 endforeach()
 
 add_test(NAME rules COMMAND rewrite-run test rules WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+add_test(NAME language COMMAND rewrite-run test tests/language WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
