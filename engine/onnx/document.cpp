@@ -42,6 +42,8 @@ Document::Document(const Source* source, int64_t opset)
     : source_(source), opset_(opset), arena_(arena_options()), model_(create<onnx::ModelProto>(arena_)) {
   if (source) {
     *model_ = source->model();
+    for (onnx::OperatorSetIdProto& import : *model_->mutable_opset_import())
+      imports_[import.domain()] = &import;
   } else {
     model_->set_ir_version(version_for(opset));
     model_->set_producer_name("rewrite-run");
@@ -70,13 +72,13 @@ void Document::raise_version(int64_t version) {
 }
 
 const onnx::OperatorSetIdProto& Document::import_domain(const std::string& domain) {
-  for (const onnx::OperatorSetIdProto& import : model_->opset_import()) {
-    if (import.domain() == domain) return import;
+  onnx::OperatorSetIdProto*& import = imports_[domain];
+  if (!import) {
+    import = model_->add_opset_import();
+    import->set_domain(domain);
+    import->set_version(domain.empty() ? opset_ : 1);
   }
-  onnx::OperatorSetIdProto& import = *model_->add_opset_import();
-  import.set_domain(domain);
-  import.set_version(domain.empty() ? opset_ : 1);
-  return import;
+  return *import;
 }
 
 void Document::import_domains(onnx::FunctionProto& function) {
@@ -103,6 +105,7 @@ void Document::write_data(OutputFile& file, const std::string& location) {
   constexpr size_t kPage = 4096;
   constexpr size_t kCacheLine = 64;
   constexpr size_t kSmallestMapped = size_t{1} << 20;
+  constexpr size_t kPiece = size_t{16} << 20;
   for (const Weight& weight : weights_) {
     const std::string_view bytes = raw_bytes(weight.tensor);
     const size_t alignment = bytes.size() >= kSmallestMapped ? kPage : kCacheLine;
@@ -117,7 +120,10 @@ void Document::write_data(OutputFile& file, const std::string& location) {
     note("length", fmt::format("{}", bytes.size()));
     weight.message->set_data_location(onnx::TensorProto::EXTERNAL);
     weight.graph->mutable_initializer()->AddAllocated(weight.message);
-    file.write(bytes);
+    for (size_t done = 0; done < bytes.size(); done += kPiece) {
+      file.write(bytes.substr(done, kPiece));
+      if (source_) source_->external_files().page_out(bytes.substr(done, kPiece));
+    }
   }
   weights_.clear();
 }

@@ -42,6 +42,7 @@ class Document {
   int64_t opset_;
   google::protobuf::Arena arena_;
   onnx::ModelProto* model_;
+  std::map<std::string, onnx::OperatorSetIdProto*> imports_;
   std::vector<Weight> weights_;
 };
 

@@ -1,6 +1,8 @@
 #include "engine/onnx/tensors.hpp"
 
 #include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <bit>
@@ -114,7 +116,9 @@ const MappedFile& ExternalFiles::open(const std::string& location) {
       (!is_inside(file, folder) && !is_inside(file, fs::canonical(model_).parent_path()))) {
     throw Error("its data is in {}, which is not a relative path within the model's folder", quote(location));
   }
-  return files_[location] = map_file(file);
+  const MappedFile& mapped = files_[location] = map_file(file);
+  mappings_[reinterpret_cast<const char*>(mapped.data.get())] = mapped.size;
+  return mapped;
 }
 
 MappedFile ExternalFiles::bytes_of(const onnx::TensorProto& message, std::optional<size_t> length) {
@@ -139,6 +143,15 @@ bool ExternalFiles::holds(const fs::path& path) const {
   return std::ranges::any_of(files_, [&](const auto& file) {
     return fs::equivalent(model_.parent_path() / file.first, path, missing);
   });
+}
+
+void ExternalFiles::page_out(std::string_view bytes) const {
+  const auto next = mappings_.upper_bound(bytes.data());
+  if (next == mappings_.begin()) return;
+  const auto& [start, size] = *std::prev(next);
+  if (!std::less<>()(bytes.data(), start + size)) return;
+  const size_t lead = (bytes.data() - start) % getpagesize();
+  madvise(const_cast<char*>(bytes.data() - lead), lead + bytes.size(), MADV_DONTNEED);
 }
 
 std::optional<Tensor> take_tensor(onnx::TensorProto& message, ExternalFiles& files) {

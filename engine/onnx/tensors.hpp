@@ -19,12 +19,15 @@ class ExternalFiles {
   MappedFile bytes_of(const onnx::TensorProto& message, std::optional<size_t> length);
   bool empty() const { return files_.empty(); }
   bool holds(const std::filesystem::path& path) const;
+  // If the bytes lie in one of the files, they no longer count as this process's memory until they are read.
+  void page_out(std::string_view bytes) const;
 
  private:
   const MappedFile& open(const std::string& location);
 
   std::filesystem::path model_;
   std::map<std::string, MappedFile> files_;  // By location.
+  std::map<const char*, size_t> mappings_;   // Their addresses and sizes.
 };
 
 // Moves raw or external data out of the message. Gives nothing, and leaves the message whole, for strings and

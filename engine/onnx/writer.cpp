@@ -29,8 +29,11 @@ const Body* first_body(const Value& attributes) {
   return nullptr;
 }
 
-const Attribute* find_attribute(const onnx::NodeProto* node, std::string_view name) {
+const Attribute* find_attribute(const onnx::NodeProto* node, std::string_view name, int likely_place) {
   if (!node) return nullptr;
+  if (likely_place < node->attribute_size() && node->attribute(likely_place).name() == name) {
+    return &node->attribute(likely_place);
+  }
   const auto found = std::ranges::find(node->attribute(), name, &Attribute::name);
   return found == node->attribute().end() ? nullptr : &*found;
 }
@@ -221,7 +224,7 @@ class GraphWriter {
       const Value default_value =
           node.op->index == kLocalOp ? Value() : writing_.context.defaults(*node.op).items()[index];
       if (value.is_none() || value == default_value) continue;
-      const Attribute* before = find_attribute(original, name);
+      const Attribute* before = find_attribute(original, name, static_cast<int>(index));
       Attribute& attribute = *message.add_attribute();
       const auto write_body = [&](const Value& body, onnx::GraphProto& graph) {
         GraphWriter(writing_, body.payload<Body>()->graph, Place::kBody, &naming_, captured).write(graph, {});
