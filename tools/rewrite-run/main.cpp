@@ -19,6 +19,7 @@ int main(int argc, char** argv) {
       declare_explain(program);
       declare_fmt(program);
       declare_list(program);
+      declare_eval(program);
       declare_extract(program);
     });
   } catch (const rewrite::SourceError& error) {

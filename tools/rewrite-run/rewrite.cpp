@@ -9,6 +9,7 @@
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/host.hpp"
 #include "tools/rewrite-run/summary.hpp"
+#include "tools/rewrite-run/verify.hpp"
 
 namespace rewrite::cli {
 namespace {
@@ -17,6 +18,7 @@ struct Flags {
   JobFlags job;
   std::string output;
   std::string report;
+  bool verify = false;
   c::Options c{.kernel_folder = home_folder() / "kernels"};
 };
 
@@ -47,6 +49,10 @@ void run(const Flags& flags) {
     on_host = host_summary(workspace, job.target(), choice);
   });
   Stopwatch stopwatch;
+  if (flags.verify) {
+    verify(job.context(), job.graph(), outcome.graph, job.settings().fidelity.value_or(Fidelity::kRounding));
+    outcome.report.stages.emplace_back("verify", stopwatch.lap());
+  }
   nnapi::name_operands(outcome.graph, outcome.partitions);
 
   // Opened first, so that a report that cannot be written leaves the output as it was.
@@ -69,6 +75,7 @@ void declare_rewrite(Command program) {
                  "An .onnx, .ir, .dot or .svg file, or a folder for the targets that emit C");
   flags->job.declare(program);
   program.option("--name", "PREFIX", flags->c.name, "Of the files and symbols of C output");
+  program.flag("--verify", flags->verify, "Evaluate both graphs, and write nothing if they differ");
   program.option("--report", "FILE", flags->report, "Write what happened as JSON");
   program.run([flags] {
     if (flags->job.model.empty() || flags->output.empty()) wrong_usage("usage: rewrite-run MODEL -o OUT");
