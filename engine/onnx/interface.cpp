@@ -47,6 +47,11 @@ void declare_values(onnx::GraphProto& message, const Graph& graph, const Naming&
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
     const auto& [id, old_name] = graph.outputs[index];
     declare(*message.add_output(), outputs, old_name, naming.output(index), graph.nodes[id].type);
+    // With no node to make it, ONNX infers nothing.
+    onnx::ValueInfoProto& output = *message.mutable_output(static_cast<int>(index));
+    const Node& node = graph.nodes[id];
+    if (!output.has_type() && (node.is(Builtin::kInput) || node.is(Builtin::kConstant)))
+      refine_type(output, node.type);
     declared.insert(naming.output(index));
   }
 

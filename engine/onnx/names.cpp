@@ -124,7 +124,10 @@ void Naming::name_outputs(size_t captures) {
   for (size_t index = 0; index < outputs_.size(); ++index) {
     if (!outputs_[index].empty()) continue;
     const auto& [id, wanted] = graph_.outputs[index];
-    if (unfit.insert(values_[id]).second) {
+    // ONNX infers the type of an output only from the node that makes it.
+    const Node& node = graph_.nodes[id];
+    const bool lacks_type = node.is(Builtin::kInput) && node.type.element() == Element::kUnknown;
+    if (!(lacks_type && wanted != node.name) && unfit.insert(values_[id]).second) {
       outputs_[index] = values_[id];
     } else {
       outputs_[index] = scope_.claim(wanted) ? wanted : scope_.fresh("output");

@@ -225,3 +225,15 @@ def test_a_graph_from_text_gets_the_chosen_opset(rewrite_run, parse, assert_same
     )
     assert (after.opset_import, after.graph.input) == (expected.opset_import, expected.graph.input)
     assert_same(expected, after, x=X)
+
+
+@pytest.mark.parametrize("state", ["float[2,3] s", "s"])
+def test_an_untyped_body_output_that_no_node_makes(parse, rewrite, assert_same, state):
+    model = parse(
+        f"""(float[2,3] x, int64 n) => (float[2,3] y, float[K,3] rows) {{
+        y, rows = Loop(n, , x) <body = turn (int64 k, bool go, {state}) => (on, t, row) {{
+            on = Identity(go)  t = Identity(s)
+            w = Constant<value_floats = [1.0, 2.0, 3.0]>()  row = Neg(w)
+        }}> }}"""
+    )
+    assert_same(model, rewrite(model), x=X, n=np.array(2))
