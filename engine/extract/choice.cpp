@@ -42,6 +42,7 @@ class Chooser {
  private:
   static constexpr Id kLiteral = kNoId;
   static constexpr Id kCrossing = kNoId - 1;
+  static constexpr double kLastResort = 1e12;
 
   struct Place {
     Id id;
@@ -85,8 +86,10 @@ class Chooser {
       add(owner, entry.id, costs_.node(entry.id), operands, device == 0 && is_original_[entry.id]);
     }
     for (uint32_t other = 0; other < device_count_ && !facts.type.is_compound(); ++other) {
-      if (other != device && is_made_on[other])
-        add(owner, kCrossing, costs_.crossing(id), std::array{number(id, other)}, false);
+      if (other == device || !is_made_on[other]) continue;
+      // Fetching a constant from a device would make a partition with no input, which a driver refuses.
+      const double penalty = other != 0 && facts.constant ? kLastResort : 0;
+      add(owner, kCrossing, costs_.crossing(id) + penalty, std::array{number(id, other)}, false);
     }
   }
 

@@ -227,11 +227,17 @@ class Planner {
 }  // namespace
 
 void name_operands(Graph& graph, std::span<const Partition> partitions) {
+  if (partitions.empty()) return;
+  // As in a file, the graph's inputs and outputs have the first claim, and no name is used twice.
   absl::flat_hash_set<std::string> taken;
-  for (const Node& node : graph.nodes) taken.insert(node.name);
+  absl::flat_hash_set<NodeId> settled(graph.inputs.begin(), graph.inputs.end());
+  for (const NodeId id : graph.inputs) taken.insert(graph.nodes[id].name);
   for (const Graph::Output& output : graph.outputs) {
-    taken.insert(output.name);
-    if (Node& node = graph.nodes[output.node]; node.name.empty()) node.name = output.name;
+    const bool is_free = taken.insert(output.name).second;
+    if (is_free && settled.insert(output.node).second) graph.nodes[output.node].name = output.name;
+  }
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    if (!settled.contains(id) && !taken.insert(graph.nodes[id].name).second) graph.nodes[id].name.clear();
   }
   size_t count = 0;
   const auto name = [&](NodeId id, std::string_view stem) {

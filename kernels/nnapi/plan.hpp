@@ -10,8 +10,8 @@
 
 namespace rewrite::nnapi {
 
-// Gives a name to each nameless value that enters or leaves a partition, weights included. Call it before the
-// graph is written, so that the report and the file agree.
+// Gives a name of its own to each value that enters or leaves a partition, weights included. Call it before
+// the graph is written, so that the report and the file agree.
 void name_operands(Graph& graph, std::span<const Partition> partitions);
 
 // One JSON object. Throws a SourceError if a `kernel` declaration gives the hook what it does not take.

@@ -18,9 +18,9 @@ DATA = Path(__file__).resolve().parents[2] / "data"
 CASES = FLOAT | QUANTIZED
 
 
-def parse(graph, constants):
+def parse(graph, constants, opset=17):
     random = np.random.default_rng(1)
-    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": 17]> main {graph}')
+    model = onnx.parser.parse_model(f'<ir_version: 8, opset_import: ["": {opset}]> main {graph}')
     for name, value in constants.items():
         array = f32(random.normal(size=value)) if isinstance(value, tuple) else value
         model.graph.initializer.append(numpy_helper.from_array(array, name))
@@ -136,6 +136,37 @@ def test_partitions_form_no_cycle(offload):
         a = Relu(p) b = Tanh(q) x = Atan(a) w = Atan(b) y = Add(a, w) z = Mul(b, x) }"""
     plans, host = offload(parse(graph, {}), 8)
     assert ([len(plan["operations"]) for plan in plans], host) == ([2, 2], ["Atan", "Atan"])
+
+
+def test_a_value_that_is_two_outputs_has_the_name_that_the_file_gives_it(offload):
+    graph = "(float[2] x) => (float[] y, float[] z) { a = Relu(x) y = Identity(a) z = Relu(x) }"
+    [plan], _ = offload(parse(graph, {}), 8)
+    assert [plan["operands"][k]["name"] for k in plan["outputs"]] == ["y"]
+
+
+@pytest.mark.parametrize("opset", [7, 9, 10, 11, 13, 18, 23])
+def test_every_opset_can_state_the_operations(offload, opset):
+    graph = """(float[1,4,6,6] x) => (float[] y) {
+        c = Conv(x, w, b) r = LeakyRelu(c) h = HardSigmoid(r) p = MaxPool<kernel_shape = [2, 2]>(h)
+        t = Gather<axis = 1>(p, i) g = GlobalAveragePool(t) f = Flatten(g) m = Gemm(f, v, b) y = Softmax(m) }"""
+    constants = {"w": (5, 4, 3, 3), "b": (5,), "v": (3, 5), "i": np.array([4, 0, 2])}
+    plans, host = offload(parse(graph, constants, opset), 8)
+    assert (len(plans), host) == (1, [])
+
+
+def test_a_dynamic_extent_is_explained(rewrite_run, tmp_path):
+    onnx.save(parse("(float[n,8] x) => (float[] y) { t = Atan(x) y = Gemm(t, w) }", {"w": (8, 2)}), tmp_path / "in.onnx")
+    command = [tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--target", "nnapi"]
+    summary = rewrite_run(*command).stderr
+    assert '1 onnx.Atan ("t"): no rule takes it to a device' in summary
+    assert '1 onnx.Gemm ("y"): an extent is dynamic: give it a size with --dim' in summary
+    assert "onnx.Gemm" not in rewrite_run(*command, "--dim", "n=2").stderr
+
+
+def test_an_island_is_explained(rewrite_run, tmp_path):
+    onnx.save(parse("(float[64,64] x) => (float[] y) { y = Relu(x) }", {}), tmp_path / "in.onnx")
+    summary = rewrite_run(tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--target", "nnapi").stderr
+    assert '1 onnx.Relu ("y"): the device would save less than it costs' in summary
 
 
 def test_erf_has_float_accuracy(rewrite_run, tmp_path):
