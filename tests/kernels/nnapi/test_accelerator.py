@@ -25,10 +25,16 @@ def test_one_file_is_an_accelerator(rewrite_run, tmp_path):
     assert len(plans) == sum(node.domain == "npu.partition" for node in after.graph.node)
     first = plans[0]["operations"][0]
     assert (first["op"], first["attributes"]["strides"]) == ("npu.conv", [2, 2])
-    assert plans[0]["operands"][first["inputs"][0]] == {"type": "f32", "shape": [1, 3, 64, 64], "name": "input"}
+    assert plans[0]["operands"][first["inputs"][0]] == {
+        "type": "f32",
+        "shape": [1, 3, 64, 64],
+        "name": "input",
+    }
 
 
 def test_the_docs_quote_the_example():
-    excerpts = re.findall(r"```rules excerpt\n(.*?)```", (ROOT / "docs/accelerators.md").read_text(), re.DOTALL)
+    excerpts = re.findall(
+        r"```rules excerpt\n(.*?)```", (ROOT / "docs/accelerators.md").read_text(), re.DOTALL
+    )
     assert excerpts
     assert [excerpt for excerpt in excerpts if excerpt not in RULES.read_text()] == []

@@ -148,14 +148,18 @@ def test_a_value_that_is_two_outputs_has_the_name_that_the_file_gives_it(offload
 def test_every_opset_can_state_the_operations(offload, opset):
     graph = """(float[1,4,6,6] x) => (float[] y) {
         c = Conv(x, w, b) r = LeakyRelu(c) h = HardSigmoid(r) p = MaxPool<kernel_shape = [2, 2]>(h)
-        t = Gather<axis = 1>(p, i) g = GlobalAveragePool(t) f = Flatten(g) m = Gemm(f, v, b) y = Softmax(m) }"""
+        t = Gather<axis = 1>(p, i) g = GlobalAveragePool(t) f = Flatten(g)
+        m = Gemm(f, v, b) y = Softmax(m) }"""
     constants = {"w": (5, 4, 3, 3), "b": (5,), "v": (3, 5), "i": np.array([4, 0, 2])}
     plans, host = offload(parse(graph, constants, opset), 8)
     assert (len(plans), host) == (1, [])
 
 
 def test_a_dynamic_extent_is_explained(rewrite_run, tmp_path):
-    onnx.save(parse("(float[n,8] x) => (float[] y) { t = Atan(x) y = Gemm(t, w) }", {"w": (8, 2)}), tmp_path / "in.onnx")
+    onnx.save(
+        parse("(float[n,8] x) => (float[] y) { t = Atan(x) y = Gemm(t, w) }", {"w": (8, 2)}),
+        tmp_path / "in.onnx",
+    )
     command = [tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--target", "nnapi"]
     summary = rewrite_run(*command).stderr
     assert '1 onnx.Atan ("t"): no rule takes it to a device' in summary
