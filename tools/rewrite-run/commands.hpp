@@ -13,6 +13,7 @@ void declare_explain(Command program);
 void declare_fmt(Command program);
 void declare_list(Command program);
 void declare_eval(Command program);
+void declare_simulate(Command program);
 void declare_extract(Command program);
 
 }  // namespace rewrite::cli

@@ -20,6 +20,7 @@ int main(int argc, char** argv) {
       declare_fmt(program);
       declare_list(program);
       declare_eval(program);
+      declare_simulate(program);
       declare_extract(program);
     });
   } catch (const rewrite::SourceError& error) {

@@ -1,0 +1,81 @@
+// `rewrite-run simulate`: compiles a model for Hexagon, emulates it, and prints each layer's packets and
+// errors.
+#include <fmt/format.h>
+
+#include "engine/support/parallel.hpp"
+#include "tools/rewrite-run/commands.hpp"
+#include "tools/rewrite-run/inputs.hpp"
+#include "tools/rewrite-run/job.hpp"
+#include "tools/rewrite-run/simulate_comparison.hpp"
+
+namespace rewrite::cli {
+namespace {
+
+struct Flags {
+  JobFlags job;
+  Toolchain toolchain;
+  std::string data;
+  size_t seed = 0;
+};
+
+std::string describe(const c::Step& step) {
+  const std::string ops = fmt::format("{}", fmt::join(step.ops, ", "));
+  if (!step.hook.empty()) return ops;
+  return fmt::format("{} (portable C{}{})", ops, step.declined.empty() ? "" : ": ", step.declined);
+}
+
+// Gives the number of results that are wrong.
+int64_t print_table(const c::Emitted& emitted, std::span<const StepTrace> traces,
+                    std::span<const Difference> differences) {
+  constexpr std::string_view kRow = "{:>5} {:>10} {:>8} {:>6}  {:<22} {}\n";
+  fmt::print(kRow, "step", "packets", "inexact", "wrong", "result", "ops");
+  int64_t packets = 0;
+  Difference total;
+  for (size_t i = 0; i < traces.size(); ++i) {
+    const std::string type = traces[i].results.empty() ? "" : traces[i].results.front().type().text();
+    fmt::print(kRow, i, traces[i].packets, differences[i].inexact, differences[i].wrong, type,
+               describe(emitted.steps[i]));
+    packets += traces[i].packets;
+    total.elements += differences[i].elements;
+    total.inexact += differences[i].inexact;
+    total.wrong += differences[i].wrong;
+  }
+  fmt::print("{} emulated packets; of {} results, {} are inexact and {} wrong\n", packets, total.elements,
+             total.inexact, total.wrong);
+  return total.wrong;
+}
+
+int run(const Flags& flags) {
+  const Job job(flags.job);
+  const c::Options options{.kernel_folder = home_folder() / "kernels"};
+  const c::Emitted emitted = c::emit(job.context(), job.optimize().graph, c::standard_hooks(), options);
+  const std::vector<Tensor> inputs = inputs_for(emitted.graph, flags.data, flags.seed);
+  const std::vector<StepTrace> traces = emulate(emitted, inputs, flags.toolchain, options.kernel_folder);
+  return print_table(emitted, traces, compare_layers(job.context(), emitted, inputs, traces)) == 0 ? 0 : 1;
+}
+
+}  // namespace
+
+void declare_simulate(Command program) {
+  Command command =
+      program.subcommand("simulate", "Emulate a model on Hexagon, and check and count each layer");
+  const auto flags = std::make_shared<Flags>();
+  flags->job.settings.target = "hexagon";
+  flags->job.declare(command);
+  command.option("--data", "FOLDER", flags->data, "Read input_N.pb from here");
+  command.option("--seed", "N", flags->seed, "Without --data, the seed of the random inputs (default: 0)");
+  const auto tool = [&](const std::string& name, const std::string& placeholder, std::string& words,
+                        std::string_view help) {
+    command.option(name, placeholder, words, fmt::format("{} (default: {})", help, words));
+  };
+  tool("--cc", "COMMAND", flags->toolchain.compiler, "The C compiler");
+  tool("--cflags", "FLAGS", flags->toolchain.flags, "Its flags");
+  tool("--emulator", "COMMAND", flags->toolchain.emulator, "What runs the program");
+  command.run([flags] {
+    int status = 0;
+    with_threads(flags->job.threads, [&] { status = run(*flags); });
+    return status;
+  });
+}
+
+}  // namespace rewrite::cli

@@ -1,0 +1,60 @@
+// The layer-by-layer comparison of `simulate`.
+#include "tools/rewrite-run/simulate_comparison.hpp"
+
+#include <cmath>
+
+namespace rewrite::cli {
+namespace {
+
+double tolerance_for(const Tensor& expected) {
+  if (is_integer(expected.element())) return bits_of(expected.element()) == 8 ? 1 : 0;
+  double largest = 0;
+  for (int64_t i = 0; i < expected.count(); ++i) {
+    if (std::isfinite(expected.real(i))) largest = std::max(largest, std::abs(expected.real(i)));
+  }
+  return largest * (bits_of(expected.element()) == 16 ? 1e-2 : 1e-3);
+}
+
+void add_differences(const Tensor& expected, const Tensor& actual, Difference& difference) {
+  const double tolerance = tolerance_for(expected);
+  difference.elements += expected.count();
+  for (int64_t i = 0; i < expected.count(); ++i) {
+    const double wanted = expected.real(i);
+    const double got = actual.real(i);
+    if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
+    ++(std::abs(got - wanted) <= tolerance ? difference.inexact : difference.wrong);
+  }
+}
+
+}  // namespace
+
+std::vector<Difference> compare_layers(const Context& context, const c::Emitted& emitted,
+                                       std::span<const Tensor> inputs, std::span<const StepTrace> traces) {
+  const Graph& graph = emitted.graph;
+  std::vector<Evaluated> values(graph.nodes.size());
+  for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]].tensor = inputs[i];
+  std::map<NodeId, std::pair<size_t, Tensor>> stored;  // With the step that stored it.
+  for (size_t step = 0; step < traces.size(); ++step) {
+    for (size_t i = 0; i < traces[step].results.size(); ++i) {
+      stored[emitted.steps[step].results[i]] = {step, traces[step].results[i]};
+    }
+  }
+
+  std::vector<Difference> differences(traces.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.is(Builtin::kInput)) continue;
+    std::vector<Evaluated> operands;
+    for (const NodeId operand : node.operands) operands.push_back(values[operand]);
+    values[id] = evaluate_node(context, node, operands);
+    if (!values[id].problem.empty()) throw Error("cannot evaluate {}: {}", node.op->name, values[id].problem);
+    if (const auto found = stored.find(id); found != stored.end()) {
+      const auto& [step, actual] = found->second;
+      add_differences(values[id].tensor.value(), actual, differences[step]);
+      values[id].tensor = actual;
+    }
+  }
+  return differences;
+}
+
+}  // namespace rewrite::cli

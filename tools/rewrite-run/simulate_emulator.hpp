@@ -1,0 +1,24 @@
+// Builds emitted C for Hexagon and runs it under an emulator, recording what each step gives and costs.
+#pragma once
+
+#include "kernels/c/emit.hpp"
+
+namespace rewrite::cli {
+
+// Each is a list of words. Double quotes keep a word with spaces whole, and no shell is involved.
+struct Toolchain {
+  std::string compiler = "zig cc";
+  std::string flags = "-target hexagon-linux-musl -mcpu=hexagonv66+hvxv66+hvx_length128b -O2";
+  std::string emulator = "qemu-hexagon -cpu v67";
+};
+
+struct StepTrace {
+  int64_t packets = 0;
+  std::vector<Tensor> results;  // One for each of c::Step::results.
+};
+
+// One trace for each step. The model must have the default name. Throws if a tool is missing or fails.
+std::vector<StepTrace> emulate(const c::Emitted& emitted, std::span<const Tensor> inputs,
+                               const Toolchain& toolchain, const std::filesystem::path& kernel_folder);
+
+}  // namespace rewrite::cli
