@@ -24,6 +24,10 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(absl REQUIRED)
 
+# These are headers alone, so users of the installed libraries do not need them.
+set(eigen $<BUILD_INTERFACE:Eigen3::Eigen>)
+set(json $<BUILD_INTERFACE:nlohmann_json::nlohmann_json>)
+
 # One library a layer, so that the linker keeps the layers apart.
 function(add_layer name folder)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.cpp)
@@ -34,23 +38,31 @@ endfunction()
 add_layer(rewrite_engine engine)
 target_link_libraries(rewrite_engine
   PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings
-  PRIVATE TBB::tbb onnx_proto Eigen3::Eigen nlohmann_json::nlohmann_json)
+  PRIVATE TBB::tbb onnx_proto ${eigen} ${json})
 
 add_layer(rewrite_dsl dsl)
-target_link_libraries(rewrite_dsl PUBLIC rewrite_engine PRIVATE taocpp::pegtl)
+target_link_libraries(rewrite_dsl PUBLIC rewrite_engine PRIVATE $<BUILD_INTERFACE:taocpp::pegtl>)
 
 add_layer(rewrite_kernels kernels)
-target_link_libraries(rewrite_kernels PUBLIC rewrite_engine PRIVATE Eigen3::Eigen nlohmann_json::nlohmann_json)
+target_link_libraries(rewrite_kernels PUBLIC rewrite_engine PRIVATE ${eigen} ${json})
+
+add_layer(rewrite_library tools/library)
+target_link_libraries(rewrite_library PRIVATE rewrite_dsl rewrite_kernels ${json})
+target_include_directories(rewrite_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/tools/library/include>)
+target_compile_features(rewrite_library INTERFACE cxx_std_20)
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS tools/rewrite-run/*.cpp tools/authoring/*.cpp)
 add_executable(rewrite-run ${cli_sources})
 target_compile_definitions(rewrite-run PRIVATE REWRITE_VERSION="${PROJECT_VERSION}")
-target_link_libraries(rewrite-run PRIVATE rewrite_dsl rewrite_kernels CLI11::CLI11 nlohmann_json::nlohmann_json)
+target_link_libraries(rewrite-run PRIVATE rewrite_library rewrite_dsl rewrite_kernels CLI11::CLI11 ${json})
+add_executable(rewrite::rewrite-run ALIAS rewrite-run)
 
 # The program finds these beside itself, in a build as when installed.
 foreach(folder rules kernels)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
 endforeach()
+
+include(tools/package/install.cmake)
 
 include(CTest)
 if(BUILD_TESTING)

@@ -28,5 +28,6 @@ foreach(script IN LISTS scripts)
     SKIP_RETURN_CODE 77)
 endforeach()
 
-add_test(NAME rules COMMAND rewrite-run test rules WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
-add_test(NAME language COMMAND rewrite-run test tests/language WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+include(${PROJECT_SOURCE_DIR}/tools/package/add_tests.cmake)
+rewrite_add_tests(rules ${PROJECT_SOURCE_DIR}/rules)
+rewrite_add_tests(language language)

@@ -43,7 +43,7 @@ std::vector<std::string> uses_of(const fs::path& path, std::span<const std::stri
       if (statement.keyword.text == "target") targets.insert(statement.names[0].text);
     }
   }
-  for (const std::string& target : targets) uses = cli::uses_for(target, std::move(uses));
+  for (const std::string& target : targets) uses = uses_for(cli::home_folder(), target, std::move(uses));
   return uses;
 }
 

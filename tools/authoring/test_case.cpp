@@ -9,7 +9,7 @@
 #include "tools/authoring/test_values.hpp"
 #include "tools/authoring/why.hpp"
 #include "tools/authoring/wording.hpp"
-#include "tools/rewrite-run/job.hpp"
+#include "tools/library/job.hpp"
 
 namespace rewrite {
 namespace {
@@ -94,7 +94,7 @@ void TestCase::read() {
   if (!graph == !model) throw SourceError(test_.name.span, "a test has either a `graph` or a `model`");
   const std::filesystem::path folder = std::filesystem::path(test_.name.span.file->path).parent_path();
   graph_ = graph ? dsl::build_graph(names, make_context({}), graph->values[0])
-                 : cli::read_graph(folder / model->names[0].text, names, make_context);
+                 : read_graph(folder / model->names[0].text, names, make_context);
 }
 
 void TestCase::run(const Observer& observer) {

@@ -52,7 +52,7 @@ void save(const Graph& graph, std::span<const Tensor> inputs, std::span<const Ev
 
 // Says whether every output has a value, and the one that the folder expects.
 bool run(const Flags& flags) {
-  const Job job(flags.job);
+  const Job job = flags.job.load();
   const std::vector<Tensor> inputs = inputs_for(job.graph(), flags.data, flags.seed);
   const Graph graph = sized_by(job.graph(), inputs);
   const std::vector<Evaluated> outputs = evaluate_outputs(job.context(), graph, inputs);

@@ -23,7 +23,7 @@ void declare_explain(Command program) {
   command.option("--egraph", "FILE", flags->egraph, "Also write the final e-graph, as egraph-serialize JSON");
   command.run([flags] {
     with_threads(flags->job.threads, [&] {
-      const Job job(flags->job);
+      const Job job = flags->job.load();
       job.optimize([&](const Workspace& workspace, const Saturator& saturator, const Choice& choice) {
         fmt::print("{}", explain(workspace, saturator, choice, flags->values));
         if (!flags->egraph.empty())

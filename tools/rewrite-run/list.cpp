@@ -93,7 +93,7 @@ class Lister {
 
 int run(const Flags& flags) {
   if (flags.kind.empty()) wrong_usage(fmt::format("say what to list: {}", fmt::join(kKinds, ", ")));
-  std::vector<std::string> uses = uses_for(flags.job.settings.target, flags.job.rules);
+  std::vector<std::string> uses = uses_for(home_folder(), flags.job.settings.target, flags.job.rules);
   // Each standard target lies in the folder of its name.
   if (flags.kind == "targets") {
     std::set<std::string> folders;

@@ -46,7 +46,7 @@ int64_t print_table(const c::Emitted& emitted, std::span<const StepTrace> traces
 }
 
 int run(const Flags& flags) {
-  const Job job(flags.job);
+  const Job job = flags.job.load();
   const c::Options options{.kernel_folder = home_folder() / "kernels"};
   const c::Emitted emitted = c::emit(job.context(), job.optimize().graph, c::standard_hooks(), options);
   const std::vector<Tensor> inputs = inputs_for(emitted.graph, flags.data, flags.seed);

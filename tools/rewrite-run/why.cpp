@@ -21,7 +21,7 @@ void declare_why(Command program) {
   command.run([flags] {
     if (flags->job.model.empty()) wrong_usage("usage: rewrite-run why RULE MODEL");
     with_threads(flags->job.threads, [&] {
-      const Job job(flags->job);
+      const Job job = flags->job.load();
       fmt::print("{}", why(job.context(), job.graph(), job.settings(), {flags->rule}, flags->limit));
     });
     return 0;

@@ -3,9 +3,9 @@
 
 #include "engine/extract/choice.hpp"
 
-namespace rewrite::cli {
+namespace rewrite {
 
 // A line for each op and cause, the most frequent first. Empty if the target has no device.
 std::string host_summary(const Workspace& workspace, const Target& target, const Choice& choice);
 
-}  // namespace rewrite::cli
+}  // namespace rewrite

@@ -1,7 +1,7 @@
 // A host node stands for its own class and for those that it fuses, as a Conv does for a convolution and a
 // sum. If all of those have a form on a device, the node stayed for its cost. If not, the rules that build
 // device ops are tried again on one that has none, and the rule that came nearest gives the cause.
-#include "tools/rewrite-run/host.hpp"
+#include "tools/library/host.hpp"
 
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
@@ -11,7 +11,7 @@
 #include "engine/rewrite/binder.hpp"
 #include "engine/rewrite/matcher.hpp"
 
-namespace rewrite::cli {
+namespace rewrite {
 namespace {
 
 constexpr size_t kMostLines = 12;
@@ -185,4 +185,4 @@ std::string host_summary(const Workspace& workspace, const Target& target, const
   return text.empty() ? text : "on the host:\n" + text;
 }
 
-}  // namespace rewrite::cli
+}  // namespace rewrite

@@ -1,9 +1,9 @@
 // What a run tells its user: a few lines for a person, and a report for a program.
 #pragma once
 
-#include "tools/rewrite-run/job.hpp"
+#include "tools/library/job.hpp"
 
-namespace rewrite::cli {
+namespace rewrite {
 
 // Each line ends in a line break.
 std::string summary(const Job& job, const Outcome& outcome);
@@ -20,4 +20,4 @@ struct NamedTally {
 // One for each name. The two directions of a rule are added up, and a user's rule hides a standard one.
 std::vector<NamedTally> tallies(const Library& library, const Report& report);
 
-}  // namespace rewrite::cli
+}  // namespace rewrite

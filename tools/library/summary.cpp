@@ -1,10 +1,10 @@
-#include "tools/rewrite-run/summary.hpp"
+#include "tools/library/summary.hpp"
 
 #include <fmt/format.h>
 
 #include <map>
 
-namespace rewrite::cli {
+namespace rewrite {
 namespace {
 
 // "name count" for the rules with the highest counts.
@@ -87,4 +87,4 @@ std::string warnings(const Job& job, const Outcome& outcome) {
   return text;
 }
 
-}  // namespace rewrite::cli
+}  // namespace rewrite

@@ -2,9 +2,9 @@
 #include <nlohmann/json.hpp>
 
 #include "kernels/nnapi/plan.hpp"
-#include "tools/rewrite-run/summary.hpp"
+#include "tools/library/summary.hpp"
 
-namespace rewrite::cli {
+namespace rewrite {
 
 std::string json_report(const Job& job, const Outcome& outcome) {
   using Json = nlohmann::ordered_json;
@@ -40,4 +40,4 @@ std::string json_report(const Job& job, const Outcome& outcome) {
   return report.dump(1, ' ', false, Json::error_handler_t::replace) + '\n';
 }
 
-}  // namespace rewrite::cli
+}  // namespace rewrite

@@ -1,0 +1,81 @@
+#include "tools/library/job.hpp"
+
+#include <absl/strings/numbers.h>
+
+#include "dsl/checker/scope.hpp"
+#include "dsl/graph_reader.hpp"
+#include "engine/onnx/model.hpp"
+#include "engine/support/files.hpp"
+
+namespace rewrite {
+namespace {
+
+Value value_of(const std::string& text) {
+  if (int64_t integer = 0; absl::SimpleAtoi(text, &integer)) return Value::integer(integer);
+  if (double real = 0; absl::SimpleAtod(text, &real)) return Value::real(real);
+  return dsl::built_in_value(text).value_or(Value::string(text));
+}
+
+// The target's options, then those of `from_file`, then the request's.
+OptionValues options_for(const Library& library, const Request& request, const OptionValues& from_file) {
+  OptionValues values = library.target(request.settings.target).options;
+  values.insert(values.end(), from_file.begin(), from_file.end());
+  for (const auto& [name, text] : request.sets) values.emplace_back(name, value_of(text));
+  return values;
+}
+
+}  // namespace
+
+std::vector<std::string> uses_for(const std::filesystem::path& home, const std::string& target,
+                                  std::vector<std::string> uses) {
+  if (std::filesystem::is_directory(home / "rules" / target)) uses.insert(uses.begin(), target);
+  return uses;
+}
+
+std::shared_ptr<const dsl::Rules> load_rules(const std::filesystem::path& home, const std::string& target,
+                                             std::vector<std::string> uses) {
+  auto rules = std::make_shared<const dsl::Rules>(home / "rules", uses_for(home, target, std::move(uses)));
+  rules->library().target(target);
+  return rules;
+}
+
+Graph read_graph(const std::filesystem::path& path, const dsl::Names& names,
+                 const std::function<const Context&(const OptionValues&)>& make_context) {
+  if (path.extension() == ".ir") {
+    const dsl::GraphFile file({path.string(), read_file(path)});
+    return file.graph(names, make_context(file.options(names)));
+  }
+  const onnx_io::Model model(path);
+  const Value opset = Value::integer(model.opset());
+  const Context& context = make_context({{"onnx.opset", opset}});
+  if (context.option("onnx.opset") != opset) {
+    throw Error("{}: the output keeps the model's opset, which is {}, so onnx.opset cannot be set",
+                path.string(), model.opset());
+  }
+  return model.graph(context);
+}
+
+Job::Job(std::shared_ptr<const dsl::Rules> rules, const Request& request, Stopwatch stopwatch)
+    : path_(request.model), rules_(std::move(rules)), settings_(request.settings) {
+  stages_.emplace_back("rules", stopwatch.lap());
+  graph_ = read_graph(path_, rules_->names(), [&](const OptionValues& from_file) -> const Context& {
+    return context_.emplace(rules_->library(), evaluator_,
+                            options_for(rules_->library(), request, from_file));
+  });
+  fix_extents(graph_, request.sizes);
+  stages_.emplace_back("read", stopwatch.lap());
+}
+
+Outcome Job::optimize(const Observer& observer) const {
+  try {
+    Outcome outcome = rewrite::optimize(*context_, graph_, settings_, observer);
+    outcome.report.stages.insert(outcome.report.stages.begin(), stages_.begin(), stages_.end());
+    return outcome;
+  } catch (const SourceError& error) {
+    throw SourceError(fmt::format("{}\n{}: note: while rewriting this model", error.what(), path_));
+  } catch (const Error& error) {
+    throw Error("{}: {}", path_, error.what());
+  }
+}
+
+}  // namespace rewrite

@@ -1,0 +1,45 @@
+#include "tools/library/output.hpp"
+
+#include "dsl/printer.hpp"
+#include "engine/onnx/model.hpp"
+#include "engine/support/files.hpp"
+#include "kernels/c/emit.hpp"
+#include "kernels/nnapi/plan.hpp"
+#include "tools/library/host.hpp"
+#include "tools/library/summary.hpp"
+
+namespace rewrite {
+
+Finished finish(const Job& job) {
+  std::string on_host;
+  Outcome outcome = job.optimize([&](const Workspace& workspace, const Saturator&, const Choice& choice) {
+    on_host = host_summary(workspace, job.target(), choice);
+  });
+  nnapi::name_operands(outcome.graph, outcome.partitions);
+  std::string text = warnings(job, outcome) + summary(job, outcome) + on_host;
+  return {std::move(outcome), std::move(text)};
+}
+
+bool picks_format(const Target& target, const std::filesystem::path& path) {
+  return path.extension() == ".onnx" || path.extension() == ".ir" || target.back_end == "c";
+}
+
+std::string write_output(const Job& job, const Outcome& outcome, const BackEnd& back_end,
+                         const std::filesystem::path& path) {
+  if (!picks_format(job.target(), path))
+    throw Error("the name '{}' picks no format: end it in .onnx or .ir", path.string());
+  if (path.extension() == ".onnx") {
+    onnx_io::write(job.context(), outcome.graph, outcome.partitions, path);
+    return {};
+  }
+  if (path.extension() == ".ir") {
+    write_file(path, print_ir(job.context(), outcome.graph));
+    return {};
+  }
+  const c::Emitted emitted = c::emit(job.context(), outcome.graph, back_end.hooks,
+                                     {.name = back_end.name, .kernel_folder = back_end.home / "kernels"});
+  c::write_folder(emitted, path);
+  return c::summary(emitted);
+}
+
+}  // namespace rewrite
