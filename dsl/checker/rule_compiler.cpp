@@ -217,11 +217,11 @@ bool is_plain(const Library& library, const Op* op) {
 std::optional<uint32_t> add_to_recipe(const Library& library, const Rule& rule, const Expression& expression,
                                       Recipe& recipe) {
   if (expression.kind == Form::kLocal) {
-    return std::ranges::find_if(rule.pattern.checks,
-                                [&](const Check& check) {
-                                  return check.kind == Check::Kind::kTerm && check.index == expression.index;
-                                })
-        ->subject;
+    const auto binds = [&](const Check& check) {
+      return check.kind == Check::Kind::kTerm && check.index == expression.index;
+    };
+    return std::ranges::find(recipe.inputs, std::ranges::find_if(rule.pattern.checks, binds)->subject) -
+           recipe.inputs.begin();
   }
   if (expression.kind != Form::kApply || expression.value.is_none() ||
       !is_plain(library, &expression.value.op()))
@@ -233,7 +233,7 @@ std::optional<uint32_t> add_to_recipe(const Library& library, const Rule& rule, 
     step.operands.push_back(*operand);
   }
   recipe.steps.push_back(std::move(step));
-  return rule.pattern.places.size() + recipe.steps.size() - 1;
+  return recipe.inputs.size() + recipe.steps.size() - 1;
 }
 
 std::optional<Recipe> recipe_for(const Library& library, const Rule& rule) {
@@ -250,6 +250,9 @@ std::optional<Recipe> recipe_for(const Library& library, const Rule& rule) {
     return std::nullopt;
   }
   Recipe recipe;
+  for (const Check& check : rule.pattern.checks) {
+    if (check.kind == Check::Kind::kTerm && check.subject != 0) recipe.inputs.push_back(check.subject);
+  }
   const std::optional<uint32_t> result = add_to_recipe(library, rule, rule.right, recipe);
   recipe.result = result.value_or(0);
   return result ? std::optional(std::move(recipe)) : std::nullopt;

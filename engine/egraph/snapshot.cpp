@@ -13,6 +13,7 @@ void Snapshot::take(const EGraph& graph) {
   starts_.assign(count + 2, 0);
   for (Id id = 0; id < count; ++id) starts_[graph.owner(id) + 2] += graph.is_alive(id) ? 1 : 0;
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+  entries_.clear();
   entries_.resize(graph.node_count());
   has_new_.assign(count, 0);
   for (Id id = 0; id < count; ++id) {

@@ -25,9 +25,9 @@ class Snapshot {
   bool has_new(Id id) const { return has_new_[id] != 0; }
 
  private:
-  std::vector<Entry> entries_;
-  std::vector<uint32_t> starts_;
-  std::vector<uint8_t> has_new_;
+  LargeVector<Entry> entries_;
+  LargeVector<uint32_t> starts_;
+  LargeVector<uint8_t> has_new_;
 };
 
 }  // namespace rewrite

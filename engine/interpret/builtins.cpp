@@ -165,6 +165,13 @@ Value stored(const Site& site, Arguments arguments) {
   return constant ? Value::integer(constant->stored_bytes()) : Value::unknown();
 }
 
+Value is_literal(const Site& site, Arguments arguments) {
+  const Value& term = arguments[0];
+  const bool is_ground = term.is(Kind::kTerm) && !Draft::is_drafted(term.id());
+  return Value::boolean(facts(site, term).is_literal ||
+                        (is_ground && site.draft.ground()->may_fold(term.id())));
+}
+
 Value same(const Site& site, Arguments arguments) {
   const auto canonical = [&](const Value& value) {
     if (!value.is(Kind::kTerm)) return value;
@@ -315,7 +322,7 @@ constexpr BuiltinFunction kFunctions[] = {
     {"values", 1, 1, REWRITE_GIVES(facts(site, first).values())},
     {"value", 1, 1, REWRITE_GIVES(facts(site, first).uniform_value())},
     {"is_constant", 1, 1, REWRITE_GIVES(Value::boolean(facts(site, first).constant != nullptr))},
-    {"is_literal", 1, 1, REWRITE_GIVES(Value::boolean(facts(site, first).is_literal))},
+    {"is_literal", 1, 1, is_literal},
     {"stored", 1, 1, stored},
     {"same", 2, 2, same},
     {"is_float", 1, 1, element_test<is_float>},

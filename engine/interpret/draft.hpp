@@ -26,6 +26,7 @@ class Ground {
   virtual ~Ground() = default;
   virtual const Facts& facts(Id term) const = 0;
   virtual Id canonical(Id term) const = 0;
+  virtual bool may_fold(Id term) const = 0;
   virtual Id find(const Head& head, std::span<const Id> operands) const = 0;  // Or kNoId.
   virtual std::optional<Axis> origin(const Extent& extent) const = 0;
 };

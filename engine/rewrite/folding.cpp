@@ -7,7 +7,7 @@
 
 namespace rewrite {
 
-Folding::Folding(const Workspace& workspace) : workspace_(workspace) {
+Folding::Folding(Workspace& workspace) : workspace_(workspace) {
   const std::vector<Rule>& rules = workspace.context().library().rules;
   for (uint32_t index = 0; index < rules.size(); ++index) {
     if (rules[index].is_nofold) guards_.push_back(index);
@@ -55,7 +55,7 @@ void Folding::spread(std::span<const Snapshot::Entry* const> known) {
   std::ranges::sort(by_age, {}, &Snapshot::Entry::id);
   std::vector<bool> clean(graph.id_count());
   const auto is_clean = [&](Id id) { return clean[id] || !workspace_.facts(id).constant; };
-  foldable_.assign(graph.id_count(), false);
+  workspace_.foldable.assign(graph.id_count(), false);
   for (bool is_growing = true; std::exchange(is_growing, false);) {
     for (const Snapshot::Entry* entry : by_age) {
       const Id id = graph.owner(entry->id);
@@ -64,7 +64,7 @@ void Folding::spread(std::span<const Snapshot::Entry* const> known) {
       if (facts.is_literal ||
           (of_class[id] != Guard::kSpreading && std::ranges::all_of(graph.operands(entry->node), is_clean))) {
         clean[id] = is_growing = true;
-        foldable_[id] = facts.is_literal || of_class[id] == Guard::kNone;
+        workspace_.foldable[id] = facts.is_literal || of_class[id] == Guard::kNone;
       }
     }
   }

@@ -7,23 +7,22 @@ namespace rewrite {
 
 class Folding {
  public:
-  explicit Folding(const Workspace& workspace);
+  explicit Folding(Workspace& workspace);
 
   // Tries the `nofold` guards on the snapshot's new nodes. Calls `matched` with the rule's index and the
   // class.
   void update(const std::function<void(uint32_t rule, Id id)>& matched);
 
-  bool may_fold(Id id) const { return id < foldable_.size() && foldable_[id]; }
+  bool may_fold(Id id) const { return workspace_.may_fold(id); }
 
  private:
   enum class Guard : uint8_t { kNone, kLocal, kSpreading };
 
   void spread(std::span<const Snapshot::Entry* const> known);
 
-  const Workspace& workspace_;
+  Workspace& workspace_;
   std::vector<uint32_t> guards_;
   std::vector<Guard> guarded_;  // By node.
-  std::vector<bool> foldable_;  // By class.
 };
 
 }  // namespace rewrite

@@ -9,13 +9,14 @@
 namespace rewrite {
 
 // A right side over ops with no type, attribute or meaning. It needs no interpreter: each step makes one node
-// from the pattern's places and the earlier steps, which are numbered on from the places.
+// from the inputs and the earlier steps, which are numbered on from the inputs.
 struct Recipe {
   struct Step {
     const Op* op;
     std::vector<uint32_t> operands;
   };
 
+  std::vector<uint32_t> inputs{0};  // Places of the pattern, the root first.
   std::vector<Step> steps;
   uint32_t result = 0;
 };

@@ -25,27 +25,39 @@ class Matcher {
   void visit(size_t position, const Snapshot::Entry& entry, bool has_new) {
     const Pattern::Step& step = pattern_.steps[position];
     const std::span<const Id> operands = graph_.operands(entry.node);
-    const auto go_on = [&] {
-      descend(position + 1, has_new || entry.is_new);
-      return false;
-    };
     match_.nodes[position] = entry.id;
-    arrange(pattern_, step, step.first_operand, operands, match_, go_on);
-    if (operands.size() == 2 && operands[0] != operands[1] &&
-        (step.op ? step.op : graph_.head(entry.node.head).op)->commutative) {
-      const std::array swapped{operands[1], operands[0]};
-      arrange(pattern_, step, step.first_operand, swapped, match_, go_on);
+    fill(position, operands, has_new || entry.is_new);
+    if ((step.op ? step.op : graph_.head(entry.node.head).op)->commutative && operands.size() == 2 &&
+        operands[0] != operands[1]) {
+      fill(position, std::array{operands[1], operands[0]}, has_new || entry.is_new);
+    }
+  }
+
+  [[gnu::always_inline]] void fill(size_t position, std::span<const Id> operands, bool has_new) {
+    const Pattern::Step& step = pattern_.steps[position];
+    if (step.has_run) {
+      arrange(pattern_, step, step.first_operand, operands, match_, [&] {
+        go_on(position + 1, has_new);
+        return false;
+      });
+    } else if (operands.size() == step.operand_count &&
+               fill_places(pattern_, step.first_operand, operands, match_)) {
+      go_on(position + 1, has_new);
+    }
+  }
+
+  [[gnu::always_inline]] void go_on(size_t position, bool has_new) {
+    if (position < step_count_) {
+      descend(position, has_new);
+    } else if (has_new) {
+      found_();
     }
   }
 
   void descend(size_t position, bool has_new) {
-    if (position == pattern_.steps.size()) {
-      if (has_new) found_();
-      return;
-    }
     const Pattern::Step& step = pattern_.steps[position];
     const Id parent = match_.terms[step.place];
-    const bool must_be_new = !has_new && position + 1 == pattern_.steps.size();
+    const bool must_be_new = !has_new && position + 1 == step_count_;
     if (must_be_new && !snapshot_.has_new(parent)) return;
     for (const Snapshot::Entry& entry : snapshot_.of_class(parent)) {
       if (step.op && entry.op > step.op->index) break;
@@ -60,6 +72,7 @@ class Matcher {
   const Pattern& pattern_;
   Match& match_;
   Found found_;
+  size_t step_count_ = pattern_.steps.size();
 };
 
 // Completes a match for the binder. The matcher leaves this out, as a recipe has no use for it.

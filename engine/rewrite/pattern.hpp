@@ -66,15 +66,23 @@ struct Match {
   std::vector<Id> nodes;                  // By step, in an e-graph.
 };
 
+// Puts one operand in each place from `place` on. False if a repeated variable would differ.
+inline bool fill_places(const Pattern& pattern, uint32_t place, std::span<const Id> operands, Match& match) {
+  for (const Id operand : operands) {
+    const uint32_t twin = pattern.places[place].same_as;
+    if (twin != kNoId && match.terms[twin] != operand) return false;
+    match.terms[place++] = operand;
+  }
+  return true;
+}
+
 // Fills a step's places from `place` on with `operands` in each way that fits, until `found` returns true.
 template <typename Found>
 bool arrange(const Pattern& pattern, const Pattern::Step& step, uint32_t place, std::span<const Id> operands,
              Match& match, const Found& found) {
   const uint32_t end = step.first_operand + step.operand_count;
   for (; place < end && !pattern.places[place].is_run; ++place) {
-    const uint32_t twin = pattern.places[place].same_as;
-    if (operands.empty() || (twin != kNoId && match.terms[twin] != operands.front())) return false;
-    match.terms[place] = operands.front();
+    if (operands.empty() || !fill_places(pattern, place, operands.first(1), match)) return false;
     operands = operands.subspan(1);
   }
   if (place == end) return operands.empty() && found();

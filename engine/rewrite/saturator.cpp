@@ -7,7 +7,10 @@ namespace rewrite {
 namespace {
 
 constexpr size_t kChunk = 256;  // Root nodes.
-constexpr size_t kWave = 16;    // Chunks.
+constexpr size_t kWave = 32;    // Chunks.
+constexpr size_t kMostWaitingCells = size_t{1} << 24;
+constexpr size_t kRows = 2048;              // For one task.
+constexpr size_t kSlice = size_t{1} << 15;  // Rows that are added at once.
 
 void mark(std::vector<bool>& set, Id id) {
   if (id >= set.size()) set.resize(2 * size_t{id} + 1);
@@ -33,14 +36,14 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
   PhaseReport report{.name = phase.name};
   const EGraph& graph = workspace_.graph();
   const Schedule schedule(workspace_, phase, fidelity);
+  most_nodes_ = budget.nodes;
   while (true) {
     if (report.iterations.size() == budget.iterations) {
       report.stop = Stop::kIterationLimit;
       break;
     }
     const uint64_t version = graph.version();
-    if (!iterate(schedule, report.iterations.empty() || budget.naive, budget.nodes))
-      report.stop = Stop::kNodeLimit;
+    if (!iterate(schedule, report.iterations.empty() || budget.naive)) report.stop = Stop::kNodeLimit;
     const bool has_changed = graph.version() != version;
     if (has_changed) {
       workspace_.settle();
@@ -53,8 +56,10 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
   return report;
 }
 
-// Whether it stayed within the budget.
-bool Saturator::iterate(const Schedule& schedule, bool all, size_t most_nodes) {
+bool Saturator::iterate(const Schedule& schedule, bool all) {
+  credit(kNoId);
+  waiting_.assign(schedule.items.size(), {});
+  waiting_cells_ = 0;
   std::span<const Snapshot::Entry> rest = workspace_.snapshot().entries();
   while (!rest.empty()) {
     const std::span<const Snapshot::Entry> wave = rest.first(std::min(rest.size(), kWave * kChunk));
@@ -62,52 +67,92 @@ bool Saturator::iterate(const Schedule& schedule, bool all, size_t most_nodes) {
     std::vector<std::optional<Findings>> chunks((wave.size() + kChunk - 1) / kChunk);
     parallel_for(chunks.size(), [&](size_t chunk) {
       const std::span<const Snapshot::Entry> tail = wave.subspan(chunk * kChunk);
-      search(workspace_, folding_, schedule, tail.first(std::min(tail.size(), kChunk)), all,
+      search(workspace_, schedule, tail.first(std::min(tail.size(), kChunk)), all,
              chunks[chunk].emplace(workspace_));
     });
-    for (std::optional<Findings>& findings : chunks) {
-      if (!apply(*findings, most_nodes)) return false;
+    if (!apply(chunks, schedule) || (waiting_cells_ > kMostWaitingCells && !add_waiting(schedule)))
+      return false;
+  }
+  return add_waiting(schedule);
+}
+
+bool Saturator::apply(std::span<std::optional<Findings>> wave, const Schedule& schedule) {
+  std::vector<std::vector<EGraph::Request>> roots(schedule.items.size());
+  for (std::optional<Findings>& findings : wave) {
+    for (const auto& [rule, id] : findings->matched) mark(matched_[rule], id);
+    for (const auto& [rule, seconds] : findings->seconds) seconds_[rule] += seconds;
+    for (const auto& [first, second] : findings->merges) workspace_.graph().merge(first, second);
+    for (Findings::Cooked& cooked : findings->cooked) {
+      const size_t item = cooked.item - schedule.items.data();
+      roots[item].insert(roots[item].end(), cooked.roots.begin(), cooked.roots.end());
+      waiting_cells_ += cooked.inputs.size();
+      if (!cooked.inputs.empty()) waiting_[item].push_back(std::move(cooked.inputs));
+    }
+    for (auto& [item, result, matched] : findings->drafted) {
+      if (room() == 0) return false;
+      workspace_.apply(*item->rule, findings->draft, result, std::move(matched));
+      credit(item->index);
+    }
+  }
+  for (size_t item = 0; item < roots.size(); ++item) {
+    if (!add_roots(schedule.items[item], roots[item])) return false;
+  }
+  return true;
+}
+
+bool Saturator::add_roots(const Schedule::Item& item, std::span<EGraph::Request> roots) {
+  while (!roots.empty() && room() > 0) {
+    const std::span<EGraph::Request> slice =
+        roots.first(std::min({roots.size(), std::max(room(), most_nodes_ / 100), kSlice}));
+    workspace_.graph().add_all(slice);
+    credit(item.index);
+    roots = roots.subspan(slice.size());
+  }
+  return roots.empty();
+}
+
+bool Saturator::add_waiting(const Schedule& schedule) {
+  waiting_cells_ = 0;
+  std::vector<Id> slice;
+  for (size_t index = 0; index < waiting_.size(); ++index) {
+    const Schedule::Item& item = schedule.items[index];
+    const std::vector<std::vector<Id>> blocks = std::exchange(waiting_[index], {});
+    for (const std::vector<Id>& block : blocks) {
+      slice.insert(slice.end(), block.begin(), block.end());
+      if (slice.size() < kSlice * item.rule->recipe->inputs.size() && &block != &blocks.back()) continue;
+      if (!add_rows(item, slice)) return false;
+      slice.clear();
     }
   }
   return true;
 }
 
-bool Saturator::apply(Findings& findings, size_t most_nodes) {
+bool Saturator::add_rows(const Schedule::Item& item, std::span<const Id> inputs) {
   EGraph& graph = workspace_.graph();
-  for (const auto& [rule, id] : findings.matched) mark(matched_[rule], id);
-  for (const auto& [rule, seconds] : findings.seconds) seconds_[rule] += seconds;
-  for (const auto& [first, second] : findings.merges) graph.merge(first, second);
-
-  makers_.resize(graph.id_count(), kNoId);
-  for (auto& [item, cells] : findings.rows) {
-    const size_t width = item->rule->pattern.places.size() + item->heads.size();
-    for (size_t row = 0; row < cells.size() && graph.node_count() < most_nodes; row += width) {
-      apply_row(*item, std::span(cells).subspan(row, width));
+  const size_t known = item.rule->recipe->inputs.size();
+  const size_t steps = item.heads.size();
+  const size_t width = known + steps;
+  while (!inputs.empty() && room() > 0) {
+    const size_t rows = std::min(inputs.size() / known, std::max(room(), most_nodes_ / 100) / steps + 1);
+    LargeVector<Id> cells(rows * width);
+    LargeVector<EGraph::Request> requests(rows);
+    for (size_t step = 0; step < steps; ++step) {
+      parallel_for(rows / kRows + 1, [&](size_t chunk) {
+        for (size_t row = chunk * kRows; row < std::min(rows, (chunk + 1) * kRows); ++row) {
+          Id* const line = &cells[row * width];
+          for (size_t input = 0; step == 0 && input < known; ++input)
+            line[input] = inputs[row * known + input];
+          if (step > 0) line[known + step - 1] = graph.owner(requests[row].id);
+          // The root goes straight into the matched class, with no class of its own to merge.
+          requests[row] = {node_for(item, step, line), step + 1 == steps ? line[0] : kNoId};
+        }
+      });
+      graph.add_all(requests);
     }
-    makers_.resize(graph.id_count(), item->index);
-    if (!cells.empty() && graph.node_count() >= most_nodes) return false;
+    credit(item.index);
+    inputs = inputs.subspan(rows * known);
   }
-  for (auto& [item, result, matched] : findings.drafted) {
-    if (graph.node_count() >= most_nodes) return false;
-    workspace_.apply(*item->rule, findings.draft, result, std::move(matched));
-    makers_.resize(graph.id_count(), item->index);
-  }
-  return true;
-}
-
-void Saturator::apply_row(const Schedule::Item& item, std::span<Id> row) {
-  EGraph& graph = workspace_.graph();
-  const Recipe& recipe = *item.rule->recipe;
-  const size_t places = row.size() - recipe.steps.size();
-  for (size_t step = 0; step < recipe.steps.size(); ++step) {
-    if (row[places + step] != kNoId) continue;
-    const std::vector<uint32_t>& columns = recipe.steps[step].operands;
-    std::array<Id, 3> operands{};
-    for (size_t i = 0; i < columns.size(); ++i) operands[i] = row[columns[i]];
-    // The root goes straight into the matched class, with no class of its own to merge.
-    const Id into = places + step == recipe.result ? row[0] : kNoId;
-    row[places + step] = graph.owner(graph.add(item.heads[step], {operands.data(), columns.size()}, into));
-  }
+  return inputs.empty();
 }
 
 std::vector<RuleReport> Saturator::tally() const {

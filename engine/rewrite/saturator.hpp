@@ -3,9 +3,15 @@
 // An iteration matches against one snapshot, in waves. The chunks of a wave are searched in parallel and
 // their findings applied in order, so the result is the same at any thread count. Later waves see what
 // earlier ones added, which removes most duplicates while still in parallel.
+//
+// A match that needs a new class for a part of its right side waits until the last wave. By then that part
+// has mostly turned up as the whole of another right side, in its true class. Made at once, it would get a
+// class of its own, and what was built on that would die in the rebuild: nine nodes in ten, for
+// associativity.
 #pragma once
 
 #include "engine/report.hpp"
+#include "engine/rewrite/folding.hpp"
 #include "engine/rewrite/search.hpp"
 
 namespace rewrite {
@@ -31,13 +37,22 @@ class Saturator {
   std::vector<RuleReport> tally() const;
 
  private:
-  bool iterate(const Schedule& schedule, bool all, size_t most_nodes);
-  bool apply(Findings& findings, size_t most_nodes);
-  void apply_row(const Schedule::Item& item, std::span<Id> row);
+  // Each says whether it stayed within `most_nodes_`.
+  bool iterate(const Schedule& schedule, bool all);
+  bool apply(std::span<std::optional<Findings>> wave, const Schedule& schedule);
+  bool add_roots(const Schedule::Item& item, std::span<EGraph::Request> roots);
+  bool add_waiting(const Schedule& schedule);
+  bool add_rows(const Schedule::Item& item, std::span<const Id> inputs);
+
+  size_t room() const { return most_nodes_ - std::min(most_nodes_, workspace_.graph().node_count()); }
+  void credit(uint32_t rule) { makers_.resize(workspace_.graph().id_count(), rule); }
 
   Workspace& workspace_;
   Folding folding_;
-  std::vector<uint32_t> makers_;
+  size_t most_nodes_ = 0;
+  std::vector<std::vector<std::vector<Id>>> waiting_;  // By item of the schedule: blocks of rows of inputs.
+  size_t waiting_cells_ = 0;
+  LargeVector<uint32_t> makers_;
   std::vector<std::vector<bool>> matched_;  // By rule, then by class as it was then.
   std::vector<double> seconds_;
 };

@@ -19,63 +19,79 @@ void note_match(Findings& findings, uint32_t rule, Id root) {
     findings.matched.emplace_back(rule, root);
 }
 
-void resolve_step(const EGraph& graph, const Recipe::Step& step, HeadId head, size_t column,
-                  std::span<Id> cells, size_t width) {
-  const size_t arity = step.operands.size();
-  const size_t rows = cells.size() / width;
-  std::array<uint64_t, kBatch> hashes;
-  std::array<std::array<Id, 3>, kBatch> keys;
-  std::array<bool, kBatch> is_complete;
-  for (size_t row = 0; row < rows; ++row) {
-    is_complete[row] = true;
-    for (size_t i = 0; i < arity; ++i) {
-      keys[row][i] = cells[row * width + step.operands[i]];
-      is_complete[row] &= keys[row][i] != kNoId;
+// Looks up the right sides of a recipe's matches, a batch at a time. Nearly all are there already.
+class RecipeSearch {
+ public:
+  RecipeSearch(const EGraph& graph, const Schedule::Item& item, Findings& findings)
+      : graph_(graph),
+        item_(item),
+        recipe_(*item.rule->recipe),
+        findings_(findings),
+        cooked_(findings.cooked.emplace_back(Findings::Cooked{&item})),
+        width_(recipe_.inputs.size() + recipe_.steps.size()),
+        cells_(kBatch * width_) {}
+
+  void add(const Match& match) {
+    Id* row = &cells_[rows_ * width_];
+    for (const uint32_t place : recipe_.inputs) *row++ = match.terms[place];
+    if (++rows_ == kBatch) flush();
+  }
+
+  void flush() {
+    const size_t inputs = recipe_.inputs.size();
+    std::array<bool, kBatch> lacks_part{};
+    for (size_t step = 0; step < recipe_.steps.size(); ++step) {
+      for (size_t row = 0; row < rows_; ++row) {
+        if (step > 0) lacks_part[row] |= cells_[row * width_ + inputs + step - 1] == kNoId;
+        nodes_[row] = node_for(item_, step, &cells_[row * width_]);
+        hashes_[row] = nodes_[row].hash();
+        graph_.prefetch(hashes_[row]);
+      }
+      for (size_t row = 0; row < rows_; ++row) {
+        const Id node = lacks_part[row] ? kNoId : graph_.lookup(hashes_[row], nodes_[row]);
+        cells_[row * width_ + inputs + step] = node == kNoId ? kNoId : graph_.owner(node);
+      }
     }
-    hashes[row] = EGraph::hash(head, {keys[row].data(), arity});
-    graph.prefetch(hashes[row]);
+    for (size_t row = 0; row < rows_; ++row) {
+      const Id* cells = &cells_[row * width_];
+      const Id root = cells[0];
+      const Id result = cells[recipe_.result];
+      if (std::exchange(last_root_, root) != root) note_match(findings_, item_.index, root);
+      if (result == root) continue;
+      if (lacks_part[row]) {
+        for (size_t input = 0; input < inputs; ++input) cooked_.inputs.push_back(cells[input]);
+      } else if (result == kNoId) {
+        cooked_.roots.push_back({nodes_[row], root});
+      } else if (graph_.find(result) != graph_.find(root)) {
+        findings_.merges.emplace_back(root, result);
+      }
+    }
+    rows_ = 0;
   }
-  for (size_t row = 0; row < rows; ++row) {
-    const Id node = is_complete[row] ? graph.lookup(hashes[row], head, {keys[row].data(), arity}) : kNoId;
-    cells[row * width + column] = node == kNoId ? kNoId : graph.owner(node);
-  }
-}
+
+ private:
+  const EGraph& graph_;
+  const Schedule::Item& item_;
+  const Recipe& recipe_;
+  Findings& findings_;
+  Findings::Cooked& cooked_;
+  size_t width_;
+  std::vector<Id> cells_;  // A row holds the inputs, then the class of each step or kNoId.
+  size_t rows_ = 0;
+  std::array<ENode, kBatch> nodes_;
+  std::array<uint64_t, kBatch> hashes_;
+  Id last_root_ = kNoId;
+};
 
 void search_with_recipe(const Workspace& workspace, const Schedule::Item& item, Roots roots, bool all,
                         Findings& findings) {
-  const EGraph& graph = workspace.graph();
-  const Pattern& pattern = item.rule->pattern;
-  const Recipe& recipe = *item.rule->recipe;
-  const size_t places = pattern.places.size();
-  const size_t width = places + recipe.steps.size();
-  std::vector<Id>& missing = findings.rows.emplace_back(Findings::Rows{&item}).cells;
-  std::vector<Id> batch(kBatch * width);
-  size_t filled = 0;
-
-  const auto flush = [&] {
-    const std::span<Id> cells(batch.data(), std::exchange(filled, 0));
-    for (size_t step = 0; step < recipe.steps.size(); ++step) {
-      resolve_step(graph, recipe.steps[step], item.heads[step], places + step, cells, width);
-    }
-    for (const Id* row = cells.data(); row != cells.data() + cells.size(); row += width) {
-      const Id result = row[recipe.result];
-      note_match(findings, item.index, row[0]);
-      if (result == kNoId) {
-        missing.insert(missing.end(), row, row + width);
-      } else if (result != row[0] && graph.find(result) != graph.find(row[0])) {
-        findings.merges.emplace_back(row[0], result);
-      }
-    }
-  };
+  RecipeSearch search(workspace.graph(), item, findings);
   Match match;
-  match.fit(pattern);
-  Matcher matcher(graph, workspace.snapshot(), pattern, match, [&] {
-    for (size_t place = 0; place < places; ++place) batch[filled + place] = match.terms[place];
-    filled += width;
-    if (filled == batch.size()) flush();
-  });
+  match.fit(item.rule->pattern);
+  Matcher matcher(workspace.graph(), workspace.snapshot(), item.rule->pattern, match,
+                  [&] { search.add(match); });
   for (const Snapshot::Entry* root : roots) matcher.search(*root, all);
-  flush();
+  search.flush();
 }
 
 void search_with_draft(const Workspace& workspace, const Schedule::Item& item, Roots roots, bool all,
@@ -119,11 +135,11 @@ Schedule::Schedule(Workspace& workspace, const Phase& phase, Fidelity fidelity) 
   }
 }
 
-void search(const Workspace& workspace, const Folding& folding, const Schedule& schedule,
-            std::span<const Snapshot::Entry> roots, bool all, Findings& findings) {
+void search(const Workspace& workspace, const Schedule& schedule, std::span<const Snapshot::Entry> roots,
+            bool all, Findings& findings) {
   std::vector<const Snapshot::Entry*> open;
   for (const Snapshot::Entry& root : roots) {
-    if (!folding.may_fold(workspace.graph().owner(root.id))) open.push_back(&root);
+    if (workspace.foldable.empty() || !workspace.may_fold(root.id)) open.push_back(&root);
   }
   const auto op_of = [](const Snapshot::Entry* entry) -> uint32_t { return entry->op; };
   std::ranges::stable_sort(open, {}, op_of);

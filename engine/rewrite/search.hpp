@@ -2,8 +2,8 @@
 // and keeps what they would add.
 #pragma once
 
-#include "engine/rewrite/folding.hpp"
 #include "engine/rewrite/library.hpp"
+#include "engine/rewrite/workspace.hpp"
 
 namespace rewrite {
 
@@ -28,25 +28,34 @@ struct Findings {
     Id result;
     std::vector<Id> matched;
   };
-  // Matches of one recipe. A row holds the pattern's places and then the class of each step, or kNoId if it
-  // is still to be made.
-  struct Rows {
+  // Matches of one recipe.
+  struct Cooked {
     const Schedule::Item* item;
-    std::vector<Id> cells;
+    std::vector<EGraph::Request> roots;  // Where only the last step is missing.
+    std::vector<Id> inputs;              // Of the others, a row each.
   };
 
   explicit Findings(const Workspace& workspace) : draft(workspace.context(), &workspace) {}
 
   Draft draft;
   std::vector<Drafted> drafted;
-  std::vector<Rows> rows;
+  std::vector<Cooked> cooked;
   std::vector<std::pair<Id, Id>> merges;             // From recipes whose result exists.
   std::vector<std::pair<uint32_t, Id>> matched;      // A rule's index and a class.
   std::vector<std::pair<uint32_t, double>> seconds;  // A rule's index and the time spent on it.
 };
 
+// The node that a recipe's step makes from a row of its inputs and earlier steps.
+inline ENode node_for(const Schedule::Item& item, size_t step, const Id* row) {
+  const std::vector<uint32_t>& columns = item.rule->recipe->steps[step].operands;
+  const auto operand = [&](size_t position) {
+    return position < columns.size() ? row[columns[position]] : kNoId;
+  };
+  return {item.heads[step], {operand(0), operand(1), operand(2)}};
+}
+
 // With `all`, matches that hold no new node are found too.
-void search(const Workspace& workspace, const Folding& folding, const Schedule& schedule,
-            std::span<const Snapshot::Entry> roots, bool all, Findings& findings);
+void search(const Workspace& workspace, const Schedule& schedule, std::span<const Snapshot::Entry> roots,
+            bool all, Findings& findings);
 
 }  // namespace rewrite

@@ -61,7 +61,7 @@ void Workspace::load(NodeId id, Draft& draft, Draft::Leniency leniency) {
 
   if (!Draft::is_drafted(term.id())) {
     const HeadId head = graph_.find_head({node.op, node.attributes, node.results});
-    loaded_.push_back(graph_.lookup(EGraph::hash(head, operands), head, operands));
+    loaded_.push_back(graph_.lookup(head, operands));
     return;
   }
   const Id first = graph_.id_count();
@@ -82,7 +82,7 @@ Id Workspace::find(const Head& head, std::span<const Id> operands) const {
   if (id == kNoId) return kNoId;
   Operands classes;
   for (const Id operand : operands) classes.push_back(graph_.find(operand));
-  const Id node = graph_.lookup(EGraph::hash(id, classes), id, classes);
+  const Id node = graph_.lookup(id, classes);
   return node == kNoId ? kNoId : graph_.find(node);
 }
 

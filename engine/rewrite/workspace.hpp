@@ -37,6 +37,9 @@ class Workspace final : public Ground {
 
   const Facts& facts(Id term) const override;
   Id canonical(Id term) const override { return graph_.find(term); }
+  bool may_fold(Id term) const override {
+    return canonical(term) < foldable.size() && foldable[canonical(term)];
+  }
   Id find(const Head& head, std::span<const Id> operands) const override;
   std::optional<Axis> origin(const Extent& extent) const override;
 
@@ -44,6 +47,8 @@ class Workspace final : public Ground {
   void apply(const Rule& rule, Draft& draft, Id result, std::vector<Id> matched);
   // Restores congruence, passes on what was learned, and takes a new snapshot.
   void settle();
+
+  std::vector<bool> foldable;  // By class. Folding keeps it.
 
  private:
   struct ExtentHash {
