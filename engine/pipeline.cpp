@@ -44,7 +44,8 @@ class Run {
 
   void saturate(bool mandatory_only) {
     const auto default_limit = [&] { return kSpareNodes + kGrowth * workspace_.graph().node_count(); };
-    const Saturator::Budget budget{settings_.max_iterations, settings_.max_nodes.value_or(default_limit())};
+    const Saturator::Budget budget{settings_.max_iterations, settings_.max_nodes.value_or(default_limit()),
+                                   settings_.back_off};
     for (const uint32_t index : target_.phases) {
       const Phase& phase = context_.library().phases[index];
       if (phase.rules.empty() || (mandatory_only && !phase.mandatory)) continue;

@@ -62,8 +62,14 @@ bool passes(Interpreter& interpreter, const Pattern& pattern, const Check& check
       return std::ranges::all_of(terms_at(pattern, match, check.subject), [&](Id term) {
         return interpreter.match(check.type, draft.facts(term).type, Proof::kRequired);
       });
-    case Check::Kind::kValue:
-      return holds(draft.facts(match.terms[check.subject]), interpreter.evaluate(check.expression));
+    case Check::Kind::kValue: {
+      const Facts& facts = draft.facts(match.terms[check.subject]);
+      const Value numbers = interpreter.evaluate(check.expression);
+      // Where the root's rank is unknown, types cannot show that a constant with axes broadcasts nothing.
+      const bool may_widen = match.terms[0] != kNoId && !numbers.is(Value::Kind::kList) &&
+                             !facts.type.extents().empty() && !draft.facts(match.terms[0]).type.has_rank();
+      return !may_widen && holds(facts, numbers);
+    }
     case Check::Kind::kAbsent:
       return draft.facts(match.terms[check.subject]).type.is_absent();
     case Check::Kind::kOp:

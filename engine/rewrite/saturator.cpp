@@ -9,6 +9,8 @@ namespace {
 constexpr size_t kChunk = 256;  // Root nodes.
 constexpr size_t kWave = 32;    // Chunks.
 constexpr size_t kMostWaitingCells = size_t{1} << 24;
+constexpr size_t kFlood = 1000;             // Nodes from one rule in one iteration.
+constexpr size_t kRest = 4;                 // Iterations.
 constexpr size_t kRows = 2048;              // For one task.
 constexpr size_t kSlice = size_t{1} << 15;  // Rows that are added at once.
 
@@ -35,7 +37,7 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
   Stopwatch stopwatch;
   PhaseReport report{.name = phase.name};
   const EGraph& graph = workspace_.graph();
-  const Schedule schedule(workspace_, phase, fidelity);
+  Schedule schedule(workspace_, phase, fidelity);
   most_nodes_ = budget.nodes;
   while (true) {
     if (report.iterations.size() == budget.iterations) {
@@ -43,20 +45,40 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
       break;
     }
     const uint64_t version = graph.version();
-    if (!iterate(schedule, report.iterations.empty() || budget.naive)) report.stop = Stop::kNodeLimit;
+    const Id first_new = graph.id_count();
+    if (!iterate(schedule)) report.stop = Stop::kNodeLimit;
     const bool has_changed = graph.version() != version;
     if (has_changed) {
       workspace_.settle();
       update_folding();
     }
     report.iterations.push_back({graph.node_count(), graph.class_count()});
-    if (!has_changed || report.stop == Stop::kNodeLimit) break;
+
+    bool is_saturated = !has_changed;
+    for (Schedule::Item& item : schedule.items) {
+      is_saturated &= item.rest == 0;
+      item.catches_up = budget.naive || item.rest > 0;
+      item.rest = has_changed && item.rest > 0 ? item.rest - 1 : 0;
+    }
+    if (is_saturated || report.stop == Stop::kNodeLimit) break;
+    if (budget.back_off) back_off(schedule, first_new);
   }
   report.seconds = stopwatch.lap();
   return report;
 }
 
-bool Saturator::iterate(const Schedule& schedule, bool all) {
+// Each time a rule floods, it rests twice as long and may then make twice as much.
+void Saturator::back_off(Schedule& schedule, Id first_new) const {
+  std::vector<size_t> made(matched_.size());
+  for (const uint32_t rule : std::span(makers_).subspan(first_new)) {
+    if (rule != kNoId) ++made[rule];
+  }
+  for (Schedule::Item& item : schedule.items) {
+    if (made[item.index] > kFlood << item.floods) item.rest = kRest << item.floods++;
+  }
+}
+
+bool Saturator::iterate(const Schedule& schedule) {
   credit(kNoId);
   waiting_.assign(schedule.items.size(), {});
   waiting_cells_ = 0;
@@ -67,7 +89,7 @@ bool Saturator::iterate(const Schedule& schedule, bool all) {
     std::vector<std::optional<Findings>> chunks((wave.size() + kChunk - 1) / kChunk);
     parallel_for(chunks.size(), [&](size_t chunk) {
       const std::span<const Snapshot::Entry> tail = wave.subspan(chunk * kChunk);
-      search(workspace_, schedule, tail.first(std::min(tail.size(), kChunk)), all,
+      search(workspace_, schedule, tail.first(std::min(tail.size(), kChunk)),
              chunks[chunk].emplace(workspace_));
     });
     if (!apply(chunks, schedule) || (waiting_cells_ > kMostWaitingCells && !add_waiting(schedule)))
@@ -112,7 +134,8 @@ bool Saturator::add_roots(const Schedule::Item& item, std::span<EGraph::Request>
 }
 
 bool Saturator::add_waiting(const Schedule& schedule) {
-  waiting_cells_ = 0;
+  if (std::exchange(waiting_cells_, 0) == 0) return true;
+  workspace_.graph().rebuild();
   std::vector<Id> slice;
   for (size_t index = 0; index < waiting_.size(); ++index) {
     const Schedule::Item& item = schedule.items[index];
@@ -141,7 +164,7 @@ bool Saturator::add_rows(const Schedule::Item& item, std::span<const Id> inputs)
         for (size_t row = chunk * kRows; row < std::min(rows, (chunk + 1) * kRows); ++row) {
           Id* const line = &cells[row * width];
           for (size_t input = 0; step == 0 && input < known; ++input)
-            line[input] = inputs[row * known + input];
+            line[input] = graph.owner(inputs[row * known + input]);
           if (step > 0) line[known + step - 1] = graph.owner(requests[row].id);
           // The root goes straight into the matched class, with no class of its own to merge.
           requests[row] = {node_for(item, step, line), step + 1 == steps ? line[0] : kNoId};

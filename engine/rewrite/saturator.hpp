@@ -4,10 +4,9 @@
 // their findings applied in order, so the result is the same at any thread count. Later waves see what
 // earlier ones added, which removes most duplicates while still in parallel.
 //
-// A match that needs a new class for a part of its right side waits until the last wave. By then that part
-// has mostly turned up as the whole of another right side, in its true class. Made at once, it would get a
-// class of its own, and what was built on that would die in the rebuild: nine nodes in ten, for
-// associativity.
+// A match that needs a new class for a part of its right side waits for the last wave and a rebuild. By then
+// that part has mostly turned up in its true class. Made at once, it would get a class of its own, and what
+// was built on that class would only die again.
 #pragma once
 
 #include "engine/report.hpp"
@@ -21,6 +20,7 @@ class Saturator {
   struct Budget {
     size_t iterations;
     size_t nodes;
+    bool back_off = false;
     bool naive = false;  // Finds every match in every iteration, as a check on the usual way.
   };
 
@@ -38,12 +38,13 @@ class Saturator {
 
  private:
   // Each says whether it stayed within `most_nodes_`.
-  bool iterate(const Schedule& schedule, bool all);
+  bool iterate(const Schedule& schedule);
   bool apply(std::span<std::optional<Findings>> wave, const Schedule& schedule);
   bool add_roots(const Schedule::Item& item, std::span<EGraph::Request> roots);
   bool add_waiting(const Schedule& schedule);
   bool add_rows(const Schedule::Item& item, std::span<const Id> inputs);
 
+  void back_off(Schedule& schedule, Id first_new) const;
   size_t room() const { return most_nodes_ - std::min(most_nodes_, workspace_.graph().node_count()); }
   void credit(uint32_t rule) { makers_.resize(workspace_.graph().id_count(), rule); }
 

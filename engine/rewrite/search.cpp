@@ -33,7 +33,7 @@ class RecipeSearch {
 
   void add(const Match& match) {
     Id* row = &cells_[rows_ * width_];
-    for (const uint32_t place : recipe_.inputs) *row++ = match.terms[place];
+    for (const uint32_t place : recipe_.inputs) *row++ = graph_.owner(match.terms[place]);
     if (++rows_ == kBatch) flush();
   }
 
@@ -83,18 +83,18 @@ class RecipeSearch {
   Id last_root_ = kNoId;
 };
 
-void search_with_recipe(const Workspace& workspace, const Schedule::Item& item, Roots roots, bool all,
+void search_with_recipe(const Workspace& workspace, const Schedule::Item& item, Roots roots,
                         Findings& findings) {
   RecipeSearch search(workspace.graph(), item, findings);
   Match match;
   match.fit(item.rule->pattern);
   Matcher matcher(workspace.graph(), workspace.snapshot(), item.rule->pattern, match,
                   [&] { search.add(match); });
-  for (const Snapshot::Entry* root : roots) matcher.search(*root, all);
+  for (const Snapshot::Entry* root : roots) matcher.search(*root, item.catches_up);
   search.flush();
 }
 
-void search_with_draft(const Workspace& workspace, const Schedule::Item& item, Roots roots, bool all,
+void search_with_draft(const Workspace& workspace, const Schedule::Item& item, Roots roots,
                        Findings& findings) {
   const Rule& rule = *item.rule;
   Draft& draft = findings.draft;
@@ -114,7 +114,8 @@ void search_with_draft(const Workspace& workspace, const Schedule::Item& item, R
   });
   for (const Snapshot::Entry* root : roots) {
     // Rounding differently would equate two values that are known to differ.
-    if (rule.fidelity == Fidelity::kExact || !workspace.facts(root->id).constant) matcher.search(*root, all);
+    if (rule.fidelity == Fidelity::kExact || !workspace.facts(root->id).constant)
+      matcher.search(*root, item.catches_up);
   }
 }
 
@@ -136,7 +137,7 @@ Schedule::Schedule(Workspace& workspace, const Phase& phase, Fidelity fidelity) 
 }
 
 void search(const Workspace& workspace, const Schedule& schedule, std::span<const Snapshot::Entry> roots,
-            bool all, Findings& findings) {
+            Findings& findings) {
   std::vector<const Snapshot::Entry*> open;
   for (const Snapshot::Entry& root : roots) {
     if (workspace.foldable.empty() || !workspace.may_fold(root.id)) open.push_back(&root);
@@ -148,7 +149,8 @@ void search(const Workspace& workspace, const Schedule& schedule, std::span<cons
   const auto run = [&](std::span<const uint32_t> items, Roots some) {
     for (const uint32_t position : items) {
       const Schedule::Item& item = schedule.items[position];
-      (item.rule->recipe ? search_with_recipe : search_with_draft)(workspace, item, some, all, findings);
+      if (item.rest > 0) continue;
+      (item.rule->recipe ? search_with_recipe : search_with_draft)(workspace, item, some, findings);
       findings.seconds.emplace_back(item.index, stopwatch.lap());
     }
   };

@@ -13,6 +13,9 @@ struct Schedule {
     uint32_t index;  // In the library.
     const Rule* rule;
     std::vector<HeadId> heads;  // For each step of its recipe.
+    bool catches_up = true;     // It has missed an iteration, so it must also find matches with no new node.
+    size_t rest = 0;            // For how many more iterations it is left out.
+    size_t floods = 0;          // How often it has been sent to rest.
   };
 
   Schedule(Workspace& workspace, const Phase& phase, Fidelity fidelity);
@@ -54,8 +57,7 @@ inline ENode node_for(const Schedule::Item& item, size_t step, const Id* row) {
   return {item.heads[step], {operand(0), operand(1), operand(2)}};
 }
 
-// With `all`, matches that hold no new node are found too.
 void search(const Workspace& workspace, const Schedule& schedule, std::span<const Snapshot::Entry> roots,
-            bool all, Findings& findings);
+            Findings& findings);
 
 }  // namespace rewrite

@@ -30,6 +30,8 @@ void JobFlags::declare(Command command) {
   command.choice("--fidelity", kFidelityNames, fidelity, "The loosest rules to use (default: the target's)");
   command.option("-j,--threads", "N", threads,
                  "Threads (default: one for each core). The output is the same");
+  command.flag("--back-off", settings.back_off,
+               "Rest a rule that floods the e-graph, so that others get their turn");
   command.option("--max-iterations", "N", settings.max_iterations, "Of each phase (default: 64)");
   command.option("--max-nodes", "N", settings.max_nodes, "In the e-graph (default: grows with the model)");
 }
