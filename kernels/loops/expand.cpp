@@ -60,8 +60,7 @@ class Expander {
     } else if (node.op == kCast) {
       result.value = builder_.cast(arguments[0], static_cast<Element>(node.integer), node.type);
     } else {
-      const bool divides = (node.op >= kDivide && node.op <= kModulo) || node.op == kFmod;
-      if (divides && !is_float(node.type)) {
+      if (divides_integers(node)) {
         demand(result, {builder_.apply(kNot, {builder_.apply(kEqual, {arguments[1], zero(node.type)})})});
       }
       result.value = builder_.apply(node.op, arguments);
@@ -99,13 +98,18 @@ class Expander {
   }
 
   Expansion reduce(const ScalarNode& node) {
-    if (std::ranges::count(std::span(compute_.ranges).subspan(node.integer, node.count), 0) > 0) {
+    const int64_t length =
+        element_count(std::span(compute_.ranges).subspan(node.integer, node.count)).value_or(INT64_MAX);
+    if (length == 0) {
       const Expression identity = identity_of({.op = node.op, .type = node.type});
       return {constant(node.type, identity.integer, identity.real)};
     }
     const Ids variables(variables_.begin() + node.integer, variables_.begin() + node.integer + node.count);
     const Expansion& body = done_[node.arguments[0]];
-    Expansion result{builder_.reduce(node.op, variables, body.value)};
+    const bool is_long = node.op == kReduceSum && node.type == Element::kF32 && length > kLongestNarrowSum;
+    const Element type = is_long ? Element::kF64 : node.type;
+    const Id total = builder_.reduce(node.op, variables, builder_.cast(body.value, type, type));
+    Expansion result{builder_.cast(total, node.type, node.type)};
     if (!body.demands.empty())
       demand(result, {builder_.reduce(kReduceMin, variables, all_met(builder_, body.demands))});
     return result;

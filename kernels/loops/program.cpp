@@ -85,6 +85,11 @@ void merge_loops(Program& program) {
   }
 }
 
+bool divides_integers(const ScalarNode& node) {
+  using enum ScalarOp;
+  return ((node.op >= kDivide && node.op <= kModulo) || node.op == kFmod) && !is_float(node.type);
+}
+
 Expression identity_of(const Expression& reduction) {
   Expression identity{.type = reduction.type};
   const bool is_unsigned = reduction.type == Element::kU64;

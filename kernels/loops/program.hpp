@@ -13,6 +13,9 @@ namespace rewrite::loops {
 using Id = uint32_t;
 using Ids = absl::InlinedVector<Id, 4>;
 
+// A longer sum of f32 is taken in f64. In f32 its error would grow with its length, until it stopped rising.
+inline constexpr int64_t kLongestNarrowSum = 32768;
+
 // Both ends are included.
 struct Interval {
   bool within(Interval other) const { return low >= other.low && high <= other.high; }
@@ -62,6 +65,9 @@ std::vector<int> count_uses(const Program& program);
 
 // Joins neighbouring loops that only ever count together, so that an elementwise op of any rank is one loop.
 void merge_loops(Program& program);
+
+// Whether a second argument of 0 fails the evaluation.
+bool divides_integers(const ScalarNode& node);
 
 // What a reduction starts from.
 Expression identity_of(const Expression& reduction);

@@ -1,6 +1,7 @@
 #include "kernels/reference/evaluator.hpp"
 
 #include "kernels/loops/expand.hpp"
+#include "kernels/reference/direct.hpp"
 #include "kernels/reference/interpreter.hpp"
 #include "kernels/reference/native.hpp"
 
@@ -27,9 +28,11 @@ std::optional<Tensor> ReferenceEvaluator::run(const Compute& program,
                                               std::span<const Tensor> operands) const {
   if (!is_computable(program.element) || !can_read(program, operands)) return std::nullopt;
   Tensor result(program.element, program.shape);
-  if (result.count() > 0 && !reference::interpret(loops::program_of(program, operands), operands, result))
-    return std::nullopt;
-  return result;
+  if (result.count() == 0) return result;
+  const bool is_valid = reference::suits_direct_evaluation(program, result.count())
+                            ? reference::evaluate_directly(program, operands, result)
+                            : reference::interpret(loops::program_of(program, operands), operands, result);
+  return is_valid ? std::optional(std::move(result)) : std::nullopt;
 }
 
 std::optional<Tensor> ReferenceEvaluator::run_native(const Op& op, const Value& attributes,

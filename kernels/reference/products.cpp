@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "engine/support/parallel.hpp"
+#include "kernels/loops/program.hpp"
 #include "kernels/reference/native.hpp"
 
 namespace rewrite::reference {
@@ -152,14 +153,17 @@ std::optional<Tensor> convolution_of(const Tensor& x, const Tensor& weights, con
 }  // namespace
 
 std::optional<Tensor> matmul(const Tensor& a, const Tensor& b, const Shape& shape) {
-  if (a.element() == Element::kF32) return matmul_of<float>(a, b, shape);
+  if (a.element() == Element::kF32 && a.shape().back() <= loops::kLongestNarrowSum)
+    return matmul_of<float>(a, b, shape);
   if (a.element() == Element::kF64) return matmul_of<double>(a, b, shape);
   return std::nullopt;
 }
 
 std::optional<Tensor> convolve(const Tensor& x, const Tensor& weights, const Window& window,
                                const Shape& shape) {
-  if (x.element() == Element::kF32) return convolution_of<float>(x, weights, window, shape);
+  const int64_t depth = weights.count() / weights.shape().front();
+  if (x.element() == Element::kF32 && depth <= loops::kLongestNarrowSum)
+    return convolution_of<float>(x, weights, window, shape);
   if (x.element() == Element::kF64) return convolution_of<double>(x, weights, window, shape);
   return std::nullopt;
 }

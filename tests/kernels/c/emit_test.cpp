@@ -99,7 +99,7 @@ TEST_CASE("the heavier ops compute what the evaluator does") {
            conv2d_transpose(x, w, strides = [2, 2]), softmax(x, axis = 2), argmax(x, axis = 3), cumsum(x, axis = 3),
            avg_pool2d(x, pool_size = [3, 3], pads = [1, 1, 1, 1]), max_pool2d(x, pool_size = [3, 3], pads = [1, 1, 1, 1]),
            pad(x, 0, pads = [0, 0, 3, 1, 0, 0, 2, 4], mode = "reflect"), tril(h * h + h, 1), gelu(h),
-           qnn.quantize(x, 0.01, tensor(u8[], 100)) })");
+           reduce_sum(tile(x, [1, 1, 7, 7]), axes = [0, 1, 2, 3]), qnn.quantize(x, 0.01, tensor(u8[], 100)) })");
 }
 
 TEST_CASE("a long chain of selections gives code of linear size") {
