@@ -90,6 +90,10 @@ Lowered lower_for_c(const Context& context, const Graph& graph, const Hooks& hoo
 
   for (NodeId id = 0; id < lowered.graph.nodes.size(); ++id) {
     const Node& node = lowered.graph.nodes[id];
+    if (node.is(Builtin::kExtents)) {
+      throw Error("C output needs static shapes, but {} depends on values at run time",
+                  node.attribute(0).text());
+    }
     if (!node.op->is_operation()) continue;
     const Node& origin = graph.nodes[origin_of(node)];
     if (node.type.is_tensor()) check_operation(lowered.graph, node, origin);
