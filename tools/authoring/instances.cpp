@@ -143,7 +143,7 @@ class Guesser : public Builder {
         variables_(draft_, rule.frame_size) {
     element_ = random.chance(0.6) ? Element::kF32 : sample_element(random);
     variety_ = random.chance(0.5) ? 0 : 0.35;
-    extent_ = random.between(2, 3);
+    extent_ = random.between(2, random.chance(0.7) ? 3 : 5);
     shape_.resize(random.chance(0.4) ? 2 : random.between(0, 5));
     for (int64_t& extent : shape_) extent = guess_extent();
   }
@@ -186,7 +186,7 @@ class Guesser : public Builder {
 
   Value guess_attribute(const Value& fallback) {
     if (!fallback.is_missing() && random_.chance(0.5)) return fallback;
-    if (!fallback.is_missing() && !fallback.is_none()) return vary_value(fallback, random_);
+    if (!fallback.is_missing() && !fallback.is_none()) return vary_value(fallback, fallback, random_);
     Shape axes(shape_.size());
     std::iota(axes.begin(), axes.end(), 0);
     const int64_t axis = axes.empty() ? 0 : random_.pick(axes);

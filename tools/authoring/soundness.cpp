@@ -18,12 +18,37 @@ constexpr size_t kGuessesPerInstance = 20;
 constexpr size_t kVariationsPerInstance = 6;
 // In a small instance a rare value turns up less often.
 constexpr int kRoundsWhenShrinking = 16;
-constexpr int64_t kMostElements = 1 << 18;
+// A seed may be as large as its test, but what is made up stays small.
+constexpr double kMostSeedWork = 1e7;
+constexpr double kMostGuessedWork = 2e4;
+
+double work_of(const Workspace& workspace) {
+  Draft draft(workspace.context(), &workspace);
+  double total = 0;
+  for (const Snapshot::Entry& entry : workspace.snapshot().entries()) {
+    const EGraph& graph = workspace.graph();
+    const Value work = draft.work(graph.head_of(entry.id), graph.operands(entry.id), graph.find(entry.id));
+    const double elements = static_cast<double>(workspace.facts(entry.id).type.count().value_or(0));
+    total += std::max(elements, work.is_number() ? work.real() : 0);
+  }
+  return total;
+}
+
+bool is_bounded(const Workspace& workspace) {
+  const auto is_sized = [](const Extent& extent) {
+    return extent.vagueness() <= Extent::named("n").vagueness();
+  };
+  return std::ranges::all_of(classes_of(workspace), [&](Id id) {
+    const Type& type = workspace.facts(id).type;
+    return !type.is_tensor() || (type.has_rank() && std::ranges::all_of(type.extents(), is_sized));
+  });
+}
 
 // Both have the same inputs, of static shapes.
 struct Sides {
   Graph left;
   Graph right;
+  bool is_bounded;  // No value of an input can make a result large.
 };
 
 struct Witness {
@@ -40,6 +65,7 @@ class Search {
   Soundness run(std::vector<Instance> seeds, size_t effort) {
     for (Instance& seed : seeds) attempt([&] { return std::move(seed); });
     const size_t seeded = pool_.size();
+    if (!witness_) most_work_ = kMostGuessedWork;
     for (size_t tries = 0; tries < effort * kGuessesPerInstance && pool_.size() < seeded + effort; ++tries) {
       attempt([&] { return Instance{&context_, guess_instance(context_, rule_, random_)}; });
     }
@@ -49,7 +75,7 @@ class Search {
       attempt([&] {
         Instance varied = pool_[random_.between(0, std::ssize(pool_) - 1)];
         do {
-          varied.graph = vary_instance(std::move(varied.graph), random_);
+          varied.graph = vary_instance(*varied.context, std::move(varied.graph), random_);
         } while (random_.chance(0.5));
         return varied;
       });
@@ -75,9 +101,7 @@ class Search {
 
   std::optional<Sides> apply(const Instance& instance) {
     const Workspace workspace(*instance.context, instance.graph);
-    for (const Id id : classes_of(workspace)) {
-      if (workspace.facts(id).type.count().value_or(0) > kMostElements) return std::nullopt;
-    }
+    if (work_of(workspace) > most_work_) return std::nullopt;
     const Id root = class_of_output(workspace, 0);
     if (rule_.fidelity != Fidelity::kExact && workspace.facts(root).constant) return std::nullopt;
     Draft draft(*instance.context, &workspace);
@@ -96,7 +120,12 @@ class Search {
     if (right == kNoId) return std::nullopt;
     std::vector<std::pair<std::string, int64_t>> sizes;
     Graph left = with_static_extents(instance.graph, sizes);
-    return Sides{std::move(left), with_static_extents(graph_of(workspace, draft, right), sizes)};
+    const size_t known = sizes.size();
+    Sides sides{std::move(left), with_static_extents(graph_of(workspace, draft, right), sizes),
+                is_bounded(workspace)};
+    // An extent that only the data decides cannot be given a size beforehand.
+    if (sizes.size() > known) return std::nullopt;
+    return sides;
   }
 
   static std::string leaf_types(const Graph& graph) {
@@ -121,8 +150,8 @@ class Search {
 
   static bool has_meaning(const Context& context, const Graph& graph) {
     return std::ranges::all_of(graph.nodes, [&](const Node& node) {
-      return node.op->builtin != Builtin::kNo ||
-             !context.library().definition(*node.op)->legalizations.empty();
+      const Definition* definition = context.library().definition(*node.op);
+      return node.op->builtin != Builtin::kNo || (definition && !definition->legalizations.empty());
     });
   }
 
@@ -135,7 +164,8 @@ class Search {
     compared_ = false;
     for (int round = 0; round < (instance.graph.inputs.empty() ? 1 : rounds); ++round) {
       for (const Flavor flavor : {kRound, kOrdinary, kPositive, kIndices, kEdges}) {
-        if (flavor == kEdges && rule_.fidelity == Fidelity::kApproximate) continue;
+        if (flavor == kIndices && compared_) continue;
+        if (flavor == kEdges && (rule_.fidelity == Fidelity::kApproximate || !sides->is_bounded)) continue;
         std::vector<Tensor> inputs = sample_inputs(sides->left, flavor, random_);
         if (std::optional<std::string> found = compare(*instance.context, *sides, inputs)) {
           return Witness{std::move(instance), std::move(*sides), std::move(inputs), std::move(*found)};
@@ -204,6 +234,7 @@ class Search {
   Soundness result_;
   std::vector<Instance> pool_;  // Those that the rule applied to.
   std::optional<Witness> witness_;
+  double most_work_ = kMostSeedWork;
   bool compared_ = false;  // On the current instance.
 };
 

@@ -65,7 +65,7 @@ void vary_shape(Shape& shape, Random& random) {
 
 Element sample_element(Random& random) {
   using enum Element;
-  constexpr Element kElements[] = {kF32, kF32, kF16, kF64, kI32, kI64, kU8, kI8, kBool};
+  constexpr Element kElements[] = {kF32, kF32, kF16, kF64, kI32, kI64, kU8, kI8};
   return random.pick(kElements);
 }
 
@@ -79,31 +79,33 @@ Tensor sample_literal(Element element, Shape shape, Random& random) {
   return tensor;
 }
 
-Value vary_value(const Value& value, Random& random) {
+Value vary_value(const Value& value, const Value& fallback, Random& random) {
   using enum Value::Kind;
   if (value.is(kBool)) return Value::boolean(!value.is_true());
-  if (value.is(kInteger)) return Value::integer(random.between(0, 3));
+  // What is 1 by default, such as a stride, seldom makes sense at 0.
+  const Value& usual = fallback.items().empty() ? fallback : fallback.items()[0];
+  if (value.is(kInteger)) return Value::integer(random.between(usual == Value::integer(1) ? 1 : 0, 3));
   if (value.is(kFloat)) return Value::real(static_cast<double>(random.between(1, 12)) / 4);
-  if (value.is(kElement)) return Value::of(sample_element(random));
+  if (value.is(kElement)) return Value::of(random.chance(0.1) ? Element::kBool : sample_element(random));
   if (value.items().empty()) return value;
   std::vector<Value> items(value.items().begin(), value.items().end());
   Value& item = items[random.between(0, std::ssize(items) - 1)];
   if (random.chance(0.4)) {
     std::swap(item, items[random.between(0, std::ssize(items) - 1)]);
   } else {
-    item = vary_value(item, random);
+    item = vary_value(item, usual, random);
   }
   return Value::list(std::move(items));
 }
 
-Graph vary_instance(Graph instance, Random& random) {
+Graph vary_instance(const Context& context, Graph instance, Random& random) {
   const auto chosen = static_cast<NodeId>(random.between(0, std::ssize(instance.nodes) - 1));
   Node& node = instance.nodes[chosen];
   if (!is_leaf(node)) {
     std::vector<Value> attributes(node.attributes.items().begin(), node.attributes.items().end());
-    if (attributes.empty() || node.op->builtin != Builtin::kNo) return instance;
-    Value& attribute = attributes[random.between(0, std::ssize(attributes) - 1)];
-    attribute = vary_value(attribute, random);
+    if (attributes.empty() || node.op->builtin != Builtin::kNo || node.op->index == kLocalOp) return instance;
+    const int64_t index = random.between(0, std::ssize(attributes) - 1);
+    attributes[index] = vary_value(attributes[index], context.defaults(*node.op).items()[index], random);
     node.attributes = Value::list(std::move(attributes));
     return instance;
   }

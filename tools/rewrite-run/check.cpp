@@ -23,12 +23,15 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kMostSeedsPerTest = 3;
+constexpr size_t kInstances = 256;
+// There are hundreds of standard rules, and each has tests to start from.
+constexpr size_t kStandardInstances = 24;
 
 struct Flags {
   std::vector<std::string> paths;
   std::vector<std::string> rules;
   std::string filter;
-  size_t instances = 32;
+  std::optional<size_t> instances;
   size_t threads = 0;
 };
 
@@ -123,8 +126,9 @@ Findings check_suite(const Suite& suite, const std::set<RuleKey>& keys, const Fl
   const Context context(library, evaluator);
   std::vector<Finding> found(rules.size());
   parallel_for(rules.size(), [&](size_t index) {
-    found[index] =
-        word(*rules[index], check_rule(context, *rules[index], std::move(seeds[index]), flags.instances));
+    const size_t effort =
+        flags.instances.value_or(rules[index]->span.file->standard ? kStandardInstances : kInstances);
+    found[index] = word(*rules[index], check_rule(context, *rules[index], std::move(seeds[index]), effort));
     progress.advance();
   });
   // Of the two directions of a rule, the worse counts.
@@ -198,7 +202,7 @@ void declare_check(Command program) {
   command.option("--rules", "FILE_OR_NAME", flags->rules, "Load these too");
   command.option("--filter", "TEXT", flags->filter, "Check only the rules with this in their name");
   command.option("--instances", "N", flags->instances,
-                 "Guesses, and as many variations, for each rule (default: 32)");
+                 "Guesses, and as many variations, for each rule (default: 256, or 24 for a standard rule)");
   command.option("-j,--threads", "N", flags->threads, "Threads (default: one for each core)");
   command.run([flags] {
     int status = 0;

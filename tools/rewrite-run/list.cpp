@@ -3,6 +3,7 @@
 
 #include <set>
 
+#include "dsl/graph_reader.hpp"
 #include "tools/authoring/wording.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/job.hpp"
@@ -33,7 +34,8 @@ std::string flattened(std::string_view text) {
 
 class Lister {
  public:
-  explicit Lister(const Flags& flags) : flags_(flags) {}
+  Lister(const Flags& flags, const dsl::Names& names, const Context& context)
+      : flags_(flags), names_(names), context_(context) {}
 
   void list(std::span<const syntax::Declaration> declarations, std::string_view phase = "simplify") {
     for (const syntax::Declaration& declaration : declarations) {
@@ -58,9 +60,20 @@ class Lister {
     return (text.starts_with(' ') ? " " : "") + flattened(text);
   }
 
-  void show(const syntax::Op& op) { entry("ops", op.name, after(op.name, declaration_->span.end)); }
+  // The signature, without the clauses.
+  void show(const syntax::Op& op) {
+    uint32_t end = op.traits.empty() ? op.result.span.end : op.traits.back().span.end;
+    if (op.clauses.empty() && op.work.absent()) end = declaration_->span.end;
+    entry("ops", op.name, after(op.name, end));
+  }
+
   void show(const syntax::Option& option) {
-    entry("options", option.name, after(option.name, declaration_->span.end));
+    if (flags_.kind != "options") return;
+    const uint32_t index = names_.find(dsl::Names::Space::kOption, option.name.text, option.name.span)->index;
+    std::string values = " = " + context_.option(index).text();
+    if (!option.allowed.absent())
+      values += " in " + dsl::evaluate_closed(names_, context_, option.allowed).text();
+    entry("options", option.name, values);
   }
   void show(const syntax::Trait& trait) {
     entry("traits", trait.name, after(trait.name, declaration_->span.end));
@@ -86,6 +99,8 @@ class Lister {
   void show(const auto&) {}
 
   const Flags& flags_;
+  const dsl::Names& names_;
+  const Context& context_;
   const syntax::Declaration* declaration_ = nullptr;
   std::string_view phase_;
   size_t shown_ = 0;
@@ -103,7 +118,9 @@ int run(const Flags& flags) {
     uses.insert(uses.begin(), folders.begin(), folders.end());
   }
   const dsl::Rules rules(home_folder() / "rules", uses);
-  Lister lister(flags);
+  const ReferenceEvaluator evaluator;
+  const Context context(rules.library(), evaluator);
+  Lister lister(flags, rules.names(), context);
   for (const std::vector<syntax::Declaration>& file : rules.files()) lister.list(file);
   if (lister.shown() == 0) throw Error("none of the {} has '{}' in its name", flags.kind, flags.filter);
   return 0;
