@@ -1,0 +1,175 @@
+"""The main command: its exit statuses, budgets and report, and what it leaves on disk."""
+
+import json
+
+import numpy as np
+import onnxruntime
+import pytest
+
+MODEL = "graph main(x: f32[n, 3]) { y = x * sigmoid(x)  return -(-y) + (1 + 1) }"
+SILU = """
+op acme.silu(x: T[*S]) -> T[*S]
+legalize acme.silu(x) => x * sigmoid(x)
+rule fuse: x * sigmoid(x) => acme.silu(x)
+rule idle: tanh(tanh(x)) => x
+"""
+# It never saturates.
+GROWTH = """
+op step(x: T[*S]; count) -> T[*S]
+legalize step(x) => sigmoid(x)
+rule start: sigmoid(x) => step(x, count = 0)
+rule grow: step(x; count) => step(x, count = count + 1)
+"""
+SUMS = """
+op plus(a, b)
+phase algebra {
+  rule swap: plus(a, b) => plus(b, a)
+  rule regroup: plus(plus(a, b), c) => plus(a, plus(b, c))
+}
+target terms { run algebra  accept * }
+"""
+
+
+@pytest.fixture
+def run(rewrite_run, tmp_path):
+    """Runs in a folder that holds model.ir and the three rule files."""
+    for name, text in {
+        "model.ir": MODEL,
+        "silu.rules": SILU,
+        "growth.rules": GROWTH,
+        "sums.rules": SUMS,
+    }.items():
+        (tmp_path / name).write_text(text)
+    return lambda line, status=0: rewrite_run(*line.split(), status=status, cwd=tmp_path)
+
+
+def assert_computes_the_model(path):
+    x = np.linspace(-2, 2, 6, dtype=np.float32).reshape(2, 3)
+    (y,) = onnxruntime.InferenceSession(path).run(None, {"x": x})
+    np.testing.assert_allclose(y, x / (1 + np.exp(-x)) + 2, rtol=1e-6)
+
+
+def test_a_run_speaks_on_standard_error(run, tmp_path):
+    result = run("model.ir -o out.onnx")
+    assert result.stdout == ""
+    assert result.stderr.startswith("nodes: 5 -> 3\n")
+    assert result.stderr.endswith("stopped: every phase saturated\n")
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
+@pytest.mark.parametrize(
+    "line, status, message",
+    [
+        ("", 2, "usage: rewrite-run MODEL -o OUT"),
+        ("model.ir", 2, "usage: rewrite-run MODEL -o OUT"),
+        ("model.ir -o out.txt", 2, "the name 'out.txt' picks no format"),
+        ("model.ir -o out.onnx --colour", 2, "--colour"),
+        ("model.ir -o out.onnx --fidelity loose", 2, "loose"),
+        ("model.ir -o out.onnx --max-nodes -1", 2, "--max-nodes"),
+        ("model.ir -o out.onnx -j many", 2, "many"),
+        ("model.ir -o out.onnx --set fold.qnn", 2, "expected --set OPTION=VALUE, not 'fold.qnn'"),
+        ("model.ir -o out.onnx --dim n=few", 2, "'few' is no size"),
+        ("model.ir -o out.onnx --dim n=0", 1, "the extent 'n' must be at least 1, not 0"),
+        ("model.ir -o out.onnx --dim m=1", 1, "no input extent is named 'm': the names are n"),
+        ("model.ir -o out.onnx --set fold.qn=true", 1, "no option named 'fold.qn'"),
+        ("model.ir -o out.onnx --set fold.qnn=3", 1, "the option fold.qnn cannot be 3"),
+        ("model.ir -o out.onnx --target gpu", 1, "no target named 'gpu'"),
+        ("model.ir -o out.onnx --rules lute", 1, "no standard rules named 'lute'"),
+        ("model.ir -o out.onnx --rules missing.rules", 1, "cannot read 'missing.rules'"),
+        ("model.ir -o out.onnx --report missing/report.json", 1, "missing/report.json"),
+        ("model.ir -o missing/out.onnx --report report.json", 1, "missing/out.onnx"),
+        ("missing.onnx -o out.onnx --report report.json", 1, "missing.onnx"),
+        ("silu.rules -o out.onnx --report report.json", 1, "silu.rules"),
+        ("model.ir -o out.onnx --target terms --rules sums.rules --report report.json", 1, "sigmoid"),
+    ],
+)
+def test_a_failure_has_its_status_and_changes_no_file(run, tmp_path, line, status, message):
+    for name in ["out.onnx", "report.json"]:
+        (tmp_path / name).write_text("precious")
+    (tmp_path / "sums.rules").write_text(SUMS + "target terms { reject sigmoid }")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert message in run(line, status).stderr
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_the_output_may_be_the_input(run, tmp_path):
+    run("model.ir -o out.onnx")
+    run("out.onnx -o out.onnx")
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
+@pytest.mark.parametrize(
+    "flags, stop",
+    [
+        ("--max-iterations 0", "iteration limit"),
+        ("--max-iterations 3", "iteration limit"),
+        ("", "iteration limit"),
+        ("--max-nodes 0", "node limit"),
+        ("--max-nodes 25", "node limit"),
+    ],
+)
+def test_a_spent_budget_is_reported_and_the_result_is_right(run, tmp_path, flags, stop):
+    result = run(f"model.ir -o out.onnx --rules growth.rules --report report.json {flags}")
+    assert "the result is correct, but may not be the best" in result.stderr
+    phases = {phase["name"]: phase for phase in json.loads((tmp_path / "report.json").read_text())["phases"]}
+    assert (phases["simplify"]["stop"], phases["export"]["stop"]) == (stop, "saturated")
+    if stop == "iteration limit":
+        assert len(phases["simplify"]["iterations"]) == int(flags.split()[1] if flags else 64)
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
+@pytest.mark.parametrize("flags", ["--max-iterations 0", "--max-nodes 0"])
+def test_no_budget_keeps_a_graph_from_being_written(run, tmp_path, flags):
+    (tmp_path / "lowered.ir").write_text(
+        "graph main(x: f32[n, 3]) { return x / power(rsqrt(1 + exp(-x)), -2) + 2 }"
+    )
+    run(f"lowered.ir -o out.onnx {flags}")
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
+def test_the_report(run, tmp_path):
+    (tmp_path / "accept.rules").write_text("target onnx { accept acme.silu }")
+    run("model.ir -o out.onnx --rules silu.rules --rules accept.rules --report report.json")
+    report = json.loads((tmp_path / "report.json").read_text())
+    assert report["nodes"] == {"before": 5, "after": 2}
+    assert {"rules", "read", "saturate", "extract", "write"} <= report["stages"].keys()
+    assert all(phase.keys() == {"name", "seconds", "stop", "iterations"} for phase in report["phases"])
+    counts = {name: (rule["matched"], rule["chosen"]) for name, rule in report["rules"].items()}
+    assert (counts["fuse"], counts["idle"]) == ((1, 1), (0, 0))
+    assert report["partitions"] == []
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
+def test_each_iteration_matches_all_then_applies_all(run, tmp_path):
+    (tmp_path / "sum.ir").write_text("graph main(p, q, r) { return plus(plus(p, q), r) }")
+    run("sum.ir -o out.ir --target terms --rules sums.rules --report report.json")
+    (phase,) = json.loads((tmp_path / "report.json").read_text())["phases"]
+    # First q + p, r + (p + q), q + r and p + (q + r). At last, each way to split each subset.
+    assert phase["iterations"][0] == {"nodes": 9, "classes": 6}
+    assert phase["iterations"][-1] == {"nodes": 15, "classes": 7}
+
+
+def test_a_rule_of_yours_that_did_nothing_gets_a_warning(run):
+    lines = run("model.ir -o out.onnx --rules silu.rules").stderr.splitlines()
+    assert [line.split(";")[0] for line in lines if "warning" in line] == [
+        "silu.rules:4:6: warning: the rule fuse matched, but was never chosen",
+        "silu.rules:5:6: warning: the rule idle never matched",
+    ]
+
+
+def test_a_size_fixes_the_inputs_and_outputs(run, tmp_path):
+    run("model.ir -o out.onnx --dim n=2")
+    session = onnxruntime.InferenceSession(tmp_path / "out.onnx")
+    assert [value.shape for value in session.get_inputs() + session.get_outputs()] == [[2, 3], [2, 3]]
+
+
+@pytest.mark.parametrize("target, name", [("onnx", "out.onnx"), ("nnapi", "out.onnx"), ("c", "out/model.c")])
+def test_the_output_is_the_same_on_any_number_of_threads(run, tmp_path, target, name):
+    # Long enough to be searched in several chunks.
+    steps = [f"v{n + 1} = relu(-(-v{n}) * {n % 3 + 1} + sigmoid(v{n // 2}))" for n in range(200)]
+    (tmp_path / "long.ir").write_text("graph main(v0: f32[4, 8]) {\n" + "\n".join(steps) + "\nreturn v200 }")
+    outputs = set()
+    for threads in [1, 2, 8]:
+        run(f"long.ir -o {name.split('/')[0]} --target {target} -j {threads}")
+        outputs.add((tmp_path / name).read_bytes())
+    assert len(outputs) == 1
