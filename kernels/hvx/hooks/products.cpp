@@ -36,6 +36,7 @@ std::string pad(Site& site, const Convolution& convolution, const std::string& x
   if (static_cast<double>(rows.reach()) * columns.reach() * convolution.channels > 0x1p28) {
     throw Declined{"the padded image is too large"};
   }
+  if (rows.used() == 0 || columns.used() == 0) throw Declined{"every window lies wholly in the padding"};
   const int row_bytes = convolution.padded_row_bytes();
   std::string padded = site.scratch(rows.reach() * row_bytes + 2 * kVectorBytes);
   site.use("copy");
@@ -43,7 +44,6 @@ std::string pad(Site& site, const Convolution& convolution, const std::string& x
     statements.push_back(
         fmt::format("hvx_fill({}, {}, {});", convolution.input.zero_point, padded, rows.reach() * row_bytes));
   }
-  if (rows.used() == 0 || columns.used() == 0) return padded;
   const int joined = columns.used() == columns.size && columns.size == columns.reach() ? rows.used() : 1;
   statements.push_back(fmt::format(
       "hvx_copy_rows({}, {}, {}, {}, {}, {}, {});", x, columns.size * convolution.channels,
@@ -107,6 +107,25 @@ void add_products(Site& site, const Convolution& convolution, const std::string&
   }
 }
 
+// Only at stride 1 does a vector hold several pixels. With few channels it is quicker to compute every column
+// that way, and then keep the wanted ones.
+void add_depthwise(Site& site, Convolution convolution, const std::string& x, const std::string& y,
+                   std::vector<std::string>& statements) {
+  const int channels = convolution.channels;
+  const int pixels = convolution.rows.outputs * convolution.columns.outputs;
+  const int surplus = kVectorBytes / channels > convolution.columns.stride ? convolution.columns.stride : 1;
+  convolution.columns.outputs *= surplus;
+  convolution.columns.stride /= surplus;
+  site.use("depthwise");
+  define(site, plan_depthwise(convolution));
+  const std::string padded = pad(site, convolution, x, statements);
+  const std::string all = surplus == 1 ? y : site.scratch(int64_t{surplus} * pixels * channels);
+  statements.push_back(fmt::format("hvx_depthwise(&layer, {}, {});", padded, all));
+  if (surplus == 1) return;
+  statements.push_back(fmt::format("hvx_copy_rows({0}, {1}, {2}, {3}, {4}, {3}, 0);", all, surplus * channels,
+                                   y, channels, pixels));
+}
+
 // `convolution` has its geometry, and gets its numbers here.
 void emit_convolution(Site& site, Convolution convolution, int images) {
   convolution.filters = read_filters(site);
@@ -117,10 +136,7 @@ void emit_convolution(Site& site, Convolution convolution, int images) {
   const std::string y = item(site.output(), images, product(site.result_shape()) / images);
   std::vector<std::string> statements;
   if (convolution.is_depthwise()) {
-    site.use("depthwise");
-    define(site, plan_depthwise(convolution));
-    const std::string padded = pad(site, convolution, x, statements);
-    statements.push_back(fmt::format("hvx_depthwise(&layer, {}, {});", padded, y));
+    add_depthwise(site, std::move(convolution), x, y, statements);
   } else {
     add_products(site, convolution, x, y, statements);
   }

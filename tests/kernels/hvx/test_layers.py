@@ -21,7 +21,7 @@ class Layers:
     """A model under construction, with seeded inputs."""
 
     def __init__(self, element):
-        self.element, self.random = element, np.random.default_rng(4)
+        self.element, self.random = element, np.random.default_rng(ord(np.dtype(element).kind))
         self.nodes, self.constants, self.feed, self.outputs = [], [], {}, {}
 
     def codes(self, shape, element=None):
@@ -143,10 +143,27 @@ def test_depthwise_convolutions(layers, check):
         ((1, 288, 2, 2), (5, 5), dict(pads=[2, 2, 2, 2])),
         ((1, 128, 6, 5), (7, 7), dict(pads=[3, 3, 3, 3])),
         ((1, 3, 12, 50), (2, 4), dict(dilations=[2, 3])),
+        ((1, 70, 7, 7), (3, 3), dict(strides=[2, 2])),
+        ((2, 5, 6, 31), (1, 5), dict(pads=[0, 2, 0, 2], strides=[1, 3])),
     ]
     for i, (shape, window, attributes) in enumerate(cases * 4):
         add_convolution(layers, WEIGHT_FORMS[i % 4], shape, shape[1], window, group=shape[1], **attributes)
-    assert check().count("depthwise") >= 20
+    assert check().count("depthwise") == 28
+
+
+def test_random_convolutions(layers, check):
+    def draw(*choices, count=None):
+        return layers.random.choice(choices, count).tolist()
+
+    for i in range(40):
+        groups, inputs, outputs = draw(1, 1, 2, 9, 37), draw(1, 1, 3, 8), draw(1, 1, 4, 35)
+        window, dilations, pads = draw(1, 2, 3, 5, count=2), draw(1, 1, 2, count=2), draw(0, 0, 1, 4, count=4)
+        least = [max((window[a] - 1) * dilations[a] + 1 - pads[a] - pads[a + 2], 1) for a in (0, 1)]
+        shape = (draw(1, 2), groups * inputs, *(size + draw(0, 1, 5, 11) for size in least))
+        attributes = dict(group=groups, dilations=dilations, pads=pads, strides=draw(1, 1, 2, 3, count=2))
+        add_convolution(layers, WEIGHT_FORMS[i % 4], shape, groups * outputs, window, **attributes)
+    # Windows in the padding all give the bias, so one value near a tie can be a large share of a layer.
+    assert {"conv", "depthwise"} <= set(check(share_off=0.01))
 
 
 def test_extreme_scales(layers, check):
