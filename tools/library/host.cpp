@@ -119,6 +119,11 @@ class Inquiry {
         const bool applies = bind(interpreter, *rule, match, &miss) &&
                              build_right_side(interpreter, *rule, id, &miss) != kNoId;
         draft_.truncate(0);
+        // A rule that applies now, and yet has added nothing, was not allowed to run.
+        if (applies && rule->fidelity != Fidelity::kExact && !workspace_.facts(id).constant) {
+          fewest_left = 0;
+          nearest = fmt::format("the rule {} needs a looser --fidelity", rule->name);
+        }
         const size_t left = 1 + rule->pattern.checks.size() + rule->clauses.size() - miss.progress;
         if (applies || left >= fewest_left) return;
         fewest_left = left;

@@ -60,10 +60,10 @@ def assert_close(got, want, tolerance):
 def offload(rewrite_run, tmp_path):
     """Checks everything about a run, and gives its partitions and the ops that stay on the host."""
 
-    def run(model, level, tolerance=1e-5):
+    def run(model, level, tolerance=1e-5, options=()):
         onnx.save(model, tmp_path / "in.onnx")
         flags = ["--target", "nnapi", "--set", f"nnapi.level={level}", "--report", tmp_path / "report.json"]
-        rewrite_run(tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *flags)
+        rewrite_run(tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *flags, *options)
         output = onnx.load(tmp_path / "out.onnx")
         onnx.checker.check_model(output, full_check=True)
         plans = json.loads((tmp_path / "report.json").read_text())["partitions"]
@@ -165,6 +165,23 @@ def test_a_dynamic_extent_is_explained(rewrite_run, tmp_path):
     assert '1 onnx.Atan ("t"): no rule takes it to a device' in summary
     assert '1 onnx.Gemm ("y"): an extent is dynamic: give it a size with --dim' in summary
     assert "onnx.Gemm" not in rewrite_run(*command, "--dim", "n=2").stderr
+
+
+def test_a_strict_fidelity_is_explained(rewrite_run, tmp_path):
+    onnx.save(
+        parse("(float[8] x) => (uint8[] y) { y = QuantizeLinear(x, s) }", {"s": f32(1)}), tmp_path / "in.onnx"
+    )
+    flags = ["--target", "nnapi", "--fidelity", "exact"]
+    summary = rewrite_run(tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", *flags).stderr
+    assert "the rule nnapi_quantize needs a looser --fidelity" in summary
+
+
+def test_an_unrolled_lstm_is_one_partition(offload):
+    graph = "(float[3,1,4] x) => (float[] y) { y = LSTM<hidden_size = 2>(x, w, r) }"
+    model = parse(graph, {"w": (1, 8, 4), "r": (1, 8, 2)})
+    assert offload(model, 8) == ([], ["LSTM"])
+    plans, host = offload(model, 8, options=["--set", "onnx.unroll=true"])
+    assert (len(plans), host) == (1, [])
 
 
 def test_an_island_is_explained(rewrite_run, tmp_path):
