@@ -184,6 +184,12 @@ def test_an_unrolled_lstm_is_one_partition(offload):
     assert (len(plans), host) == (1, [])
 
 
+def test_the_docs_show_a_real_plan(offload):
+    page = (DATA.parents[1] / "docs/nnapi.md").read_text()
+    model = parse("(float[2] x) => (float[] y) { a = Add(x, k) y = Relu(a) }", {"k": f32([0.5, 2])})
+    assert offload(model, 8)[0] == [json.loads(page.split("```json")[1].split("```")[0])]
+
+
 def test_an_island_is_explained(rewrite_run, tmp_path):
     onnx.save(parse("(float[64,64] x) => (float[] y) { y = Relu(x) }", {}), tmp_path / "in.onnx")
     summary = rewrite_run(tmp_path / "in.onnx", "-o", tmp_path / "out.onnx", "--target", "nnapi").stderr
