@@ -14,6 +14,7 @@ class Document {
   Document(const Source* source, int64_t opset);
 
   onnx::ModelProto& model() { return *model_; }
+  int64_t opset() const { return opset_; }
 
   // An initializer of the graph, with all but its data yet to be filled in. The data of a large one is not
   // copied, if the graph is part of the model already: it goes from where it lies to the file.

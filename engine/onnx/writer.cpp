@@ -2,6 +2,7 @@
 
 #include "engine/onnx/attributes.hpp"
 #include "engine/onnx/functions.hpp"
+#include "engine/onnx/glue.hpp"
 #include "engine/onnx/interface.hpp"
 
 namespace rewrite::onnx_io {
@@ -9,10 +10,6 @@ namespace {
 
 using Attribute = onnx::AttributeProto;
 using Nodes = Repeated<onnx::NodeProto>;
-
-// The only operators that the writer knows. A function has no initializers, and a value has only one name.
-constexpr const char* kConstantOp = "Constant";
-constexpr const char* kIdentityOp = "Identity";
 
 struct Writing {
   const Context& context;
@@ -99,11 +96,7 @@ class GraphWriter {
       } else if (node.is(Builtin::kConstant) && node.literal().bytes().size() < kSmallestWeight) {
         write_literal(node, name);
       } else {
-        const std::string& value = use(id);
-        onnx::NodeProto& copy = *nodes_->Add();
-        copy.set_op_type(kIdentityOp);
-        copy.add_input(value);
-        copy.add_output(name);
+        add_copy(*nodes_, use(id), name);
       }
     }
   }
@@ -120,14 +113,7 @@ class GraphWriter {
   }
 
   void write_literal(const Node& node, const std::string& name) {
-    if (!message_) {
-      onnx::NodeProto& constant = *nodes_->Add();
-      constant.set_op_type(kConstantOp);
-      constant.add_output(name);
-      write_attribute(*constant.add_attribute(), node.attribute(0), {}, nullptr);
-      constant.mutable_attribute(0)->set_name("value");
-      return;
-    }
+    if (!message_) return add_constant(*nodes_, node.literal(), name, writing_.document.opset());
     const auto* origin = origin_as<onnx::TensorProto>(node.origin);
     const Tensor* before = origin ? origin->source->tensor(origin->message) : nullptr;
     const bool survives = before && *before == node.literal();

@@ -2,6 +2,7 @@
 
 import numpy as np
 import onnx
+import pytest
 
 X = np.array([[1, -2, 3], [-4, 5, -6]], np.float32)
 
@@ -83,3 +84,16 @@ def test_an_op_with_only_an_index_expression_needs_an_export_rule(parse, rewrite
     message = rewrite_run(tmp_path / "in.onnx", *flags, status=1).stderr
     assert "acme.flip" in message and "export rule" in message
     assert not (tmp_path / "out.onnx").exists()
+
+
+@pytest.mark.parametrize("opset", [7, 8, 9, 23])
+def test_a_function_holds_integers_at_every_opset(parse, rewrite, assert_same, opset):
+    rules = """
+        op acme.flat_sin(x: T[*S]) -> T[prod(S)]
+        legalize acme.flat_sin(x: T[*S]) => sin(reshape(x, [prod(S)]))
+        rule fuse: sin(reshape(x, [6])) => acme.flat_sin(x)
+        target onnx { accept acme.flat_sin cost 1 }"""
+    model = parse("(float[2,3] x) => (float[6] y) { f = Reshape(x, s)  y = Sin(f) }", opset, s=np.array([6]))
+    after = rewrite(model, rules=rules)
+    assert calls(after.graph.node) == ["acme.flat_sin"]
+    assert_same(model, after, x=X)
