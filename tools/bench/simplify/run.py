@@ -9,6 +9,7 @@ input does.
 # mypy: disable-error-code="import-not-found"
 
 import argparse
+import contextlib
 import importlib.metadata
 import statistics
 import subprocess
@@ -149,7 +150,8 @@ def main() -> None:
         parser.error(f"no such model; there are {', '.join(networks.NAMES)}")
 
     arguments.folder.mkdir(parents=True, exist_ok=True)
-    rows = {name: measure(name, arguments.folder, arguments.binary, arguments.repeats) for name in names}
+    with contextlib.redirect_stdout(sys.stderr):  # The peers and exporters print reports of their own.
+        rows = {name: measure(name, arguments.folder, arguments.binary, arguments.repeats) for name in names}
     labels = list(tools(arguments.binary))
     print(", ".join(f"{peer} {importlib.metadata.version(peer)}" for peer in labels[1:]))
     print_table("Nodes", rows, ["input", *labels], lambda outcome: str(outcome.nodes))
