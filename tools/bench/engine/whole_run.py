@@ -73,16 +73,14 @@ def main() -> None:
         for model in arguments.models:
             peer = functools.partial(onnxruntime.InferenceSession, model, options)
             totals += medians(arguments.repeats, ours(model), peer)
-        print(
-            f"{len(arguments.models)} models: {totals[1] / totals[0]:.2f} times ONNX Runtime {onnxruntime.__version__}'s speed"
-        )
+        lead, version = totals[1] / totals[0], onnxruntime.__version__
+        print(f"{len(arguments.models)} models: {lead:.2f} times the speed of ONNX Runtime {version}")
 
         chains = [ours(residual_chain(nodes, folder / f"{nodes}.onnx")) for nodes in (4, 10_000, 100_000)]
         empty, small, large = medians(arguments.repeats, *chains)
         print(f"100,000 nodes: {large / small:.1f} times as long as 10,000")
-        print(
-            f"4 nodes, which is start-up: {empty * 1000:.0f} ms, {empty * len(arguments.models) / totals[1]:.2f} of the peer's mean"
-        )
+        share = empty * len(arguments.models) / totals[1]
+        print(f"4 nodes, which is start-up: {empty * 1000:.0f} ms, or {share:.2f} of the peer's mean run")
 
 
 if __name__ == "__main__":
