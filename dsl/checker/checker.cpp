@@ -5,6 +5,7 @@
 #include "dsl/checker/rule_compiler.hpp"
 #include "dsl/checker/scope.hpp"
 #include "dsl/checker/target_compiler.hpp"
+#include "engine/support/parallel.hpp"
 
 namespace rewrite::dsl {
 namespace {
@@ -45,9 +46,11 @@ class Checker {
     each<syntax::Graph>(&Checker::refuse<syntax::Graph>);
     throw_errors();
 
-    each<syntax::Op>(&Checker::define_op);
-    each<syntax::Function>(&Checker::define_function);
+    each<syntax::Op>(&Checker::define_defaults);
+    each<syntax::Op>(&Checker::define_op, Order::kAtOnce);
+    each<syntax::Function>(&Checker::define_function, Order::kAtOnce);
     each<syntax::Option>(&Checker::define_option);
+    each<syntax::Rule>(&Checker::compile, Order::kAtOnce);
     each<syntax::Rule>(&Checker::define_meaning);
     each<syntax::Rule>(&Checker::define_rule);
     each<syntax::Target>(&Checker::define_target);
@@ -58,7 +61,11 @@ class Checker {
   struct Item {
     const Declaration* declaration;
     std::string_view phase;
+    std::vector<Rule> rules;  // Compiled, and not yet in the library.
+    std::string error;
   };
+
+  enum class Order : uint8_t { kInTurn, kAtOnce };
 
   void collect(const std::vector<Declaration>& declarations, std::string_view phase) {
     for (const Declaration& declaration : declarations) {
@@ -69,17 +76,30 @@ class Checker {
     }
   }
 
+  // Visits the declarations of one form. With kAtOnce, a visit may change only what is its own.
   template <typename Form>
-  void each(void (Checker::*visit)(const Form&, const Item&)) {
-    for (const Item& item : items_) {
-      const Form* form = std::get_if<Form>(&item.declaration->form);
-      if (!form || errors_.size() == kMostErrors) continue;
-      try {
-        (this->*visit)(*form, item);
-      } catch (const SourceError& error) {
-        // The rows of a table repeat one mistake.
-        if (std::ranges::count(errors_, error.what()) == 0) errors_.emplace_back(error.what());
+  void each(void (Checker::*visit)(const Form&, Item&), Order order = Order::kInTurn) {
+    std::vector<Item*> items;
+    for (Item& item : items_) {
+      if (std::holds_alternative<Form>(item.declaration->form)) items.push_back(&item);
+    }
+    const size_t share = order == Order::kAtOnce ? 16 : items.size() + 1;
+    parallel_for(items.size() / share + 1, [&](size_t task) {
+      size_t failures = 0;
+      for (size_t i = task * share; i < std::min(items.size(), (task + 1) * share) && failures < kMostErrors;
+           ++i) {
+        try {
+          (this->*visit)(std::get<Form>(items[i]->declaration->form), *items[i]);
+        } catch (const SourceError& error) {
+          items[i]->error = error.what();
+          ++failures;
+        }
       }
+    });
+    for (Item* item : items) {
+      // The rows of a table repeat one mistake.
+      const bool is_news = !item->error.empty() && std::ranges::count(errors_, item->error) == 0;
+      if (is_news && errors_.size() < kMostErrors) errors_.push_back(item->error);
     }
   }
 
@@ -88,19 +108,19 @@ class Checker {
   }
 
   template <typename Form>
-  void refuse(const Form& /*form*/, const Item& item) {
+  void refuse(const Form& /*form*/, Item& item) {
     throw SourceError(item.declaration->span, "this belongs in a test or in a .ir file");
   }
 
-  void declare_trait(const syntax::Trait& trait, const Item& /*item*/) {
+  void declare_trait(const syntax::Trait& trait, Item& /*item*/) {
     if (std::ranges::count(library_.traits, trait.name.text) == 0) library_.traits.push_back(trait.name.text);
   }
 
-  void extend_trait(const syntax::Trait& trait, const Item& /*item*/) {
+  void extend_trait(const syntax::Trait& trait, Item& /*item*/) {
     for (const syntax::Name& op : trait.ops) give_trait(library_.ops[names_.op(op).index], trait.name);
   }
 
-  void declare_op(const syntax::Op& written, const Item& item) {
+  void declare_op(const syntax::Op& written, Item& item) {
     for (const syntax::Name& trait : written.traits) names_.check_trait(trait);
     Op op = op_of(written);
     op.doc = item.declaration->doc;
@@ -117,16 +137,20 @@ class Checker {
                    Named::kOp, index);
   }
 
-  void define_op(const syntax::Op& written, const Item& /*item*/) {
+  void define_defaults(const syntax::Op& written, Item& /*item*/) {
+    Definition& definition = library_.definitions[names_.op(written.name).index];
+    for (size_t i = 0; i < written.attributes.size(); ++i) {
+      Scope scope(names_);
+      definition.defaults[i] = scope.expression(written.attributes[i].fallback);
+      definition.frame_size = std::max(definition.frame_size, scope.frame_size());
+    }
+  }
+
+  void define_op(const syntax::Op& written, Item& /*item*/) {
     const Op& op = names_.op(written.name);
     Definition& definition = library_.definitions[op.index];
     Scope scope(names_);
-    for (size_t i = 0; i < written.attributes.size(); ++i) {
-      Scope alone(names_);
-      definition.defaults[i] = alone.expression(written.attributes[i].fallback);
-      definition.frame_size = std::max(definition.frame_size, alone.frame_size());
-      scope.declare(written.attributes[i].name.text);
-    }
+    for (const syntax::Op::Attribute& attribute : written.attributes) scope.declare(attribute.name.text);
     scope.declare("results");
     for (const syntax::Op::Operand& operand : written.operands) scope.declare(operand.name.text);
     scope.declare(scope.find("result") ? "" : "result");
@@ -145,7 +169,7 @@ class Checker {
                           std::ranges::all_of(written.operands, is_bare);
   }
 
-  void declare_function(const syntax::Function& written, const Item& item) {
+  void declare_function(const syntax::Function& written, Item& item) {
     names_.declare(Space::kCallable, written.name, Named::kFunction, library_.functions.size());
     Function& function = library_.functions.emplace_back(Function{written.name.text, item.declaration->doc});
     Scope scope(names_);
@@ -159,7 +183,7 @@ class Checker {
     return parameters;
   }
 
-  void define_function(const syntax::Function& written, const Item& /*item*/) {
+  void define_function(const syntax::Function& written, Item& /*item*/) {
     Function& function =
         library_.functions[names_.find(Space::kCallable, written.name.text, written.name.span)->index];
     Scope scope(names_);
@@ -169,12 +193,12 @@ class Checker {
     function.frame_size = scope.frame_size();
   }
 
-  void declare_option(const syntax::Option& written, const Item& item) {
+  void declare_option(const syntax::Option& written, Item& item) {
     names_.declare(Space::kOption, written.name, Named::kOther, library_.options.size());
     library_.options.push_back({written.name.text, item.declaration->doc, written.name.span});
   }
 
-  void define_option(const syntax::Option& written, const Item& /*item*/) {
+  void define_option(const syntax::Option& written, Item& /*item*/) {
     Option& option =
         library_.options[names_.find(Space::kOption, written.name.text, written.name.span)->index];
     Scope scope(names_);
@@ -188,17 +212,22 @@ class Checker {
     return found == library_.phases.end() ? library_.phases.emplace_back(Phase{std::string(name)}) : *found;
   }
 
-  void declare_phase(const syntax::Phase& written, const Item& /*item*/) {
+  void declare_phase(const syntax::Phase& written, Item& /*item*/) {
     const syntax::Name& mark = written.mark;
     if (!mark.text.empty() && mark.text != "mandatory")
       throw SourceError(mark.span, "a phase can only be `mandatory`");
     phase_named(written.name.text).mandatory |= !mark.text.empty();
   }
 
-  void define_meaning(const syntax::Rule& written, const Item& item) {
-    if (written.role != Role::kLegalize && written.role != Role::kKernel) return;
-    Rule rule = compile_rule(names_, written);
-    rule.doc = item.declaration->doc;
+  void compile(const syntax::Rule& written, Item& item) {
+    item.rules.push_back(compile_rule(names_, written));
+    if (written.both_ways) item.rules.push_back(compile_rule(names_, written, true));
+    for (Rule& rule : item.rules) rule.doc = item.declaration->doc;
+  }
+
+  void define_meaning(const syntax::Rule& written, Item& item) {
+    if (item.rules.empty() || (written.role != Role::kLegalize && written.role != Role::kKernel)) return;
+    Rule& rule = item.rules.front();
     Definition& definition = library_.definitions[rule.pattern.steps.front().op->index];
     if (written.role == Role::kLegalize) {
       definition.is_plain = false;
@@ -211,18 +240,17 @@ class Checker {
     definition.kernels.insert(place, std::move(rule));
   }
 
-  void define_rule(const syntax::Rule& written, const Item& item) {
+  void define_rule(const syntax::Rule& written, Item& item) {
     if (written.role != Role::kRewrite && written.role != Role::kNofold) return;
     names_.declare(Space::kRule, written.name, Named::kOther, library_.rules.size());
-    for (const bool reversed : {false, true}) {
-      if (reversed && !written.both_ways) break;
-      library_.rules.push_back(compile_rule(names_, written, reversed));
-      library_.rules.back().doc = item.declaration->doc;
+    for (Rule& rule : item.rules) {
+      if (written.role == Role::kRewrite) rule.recipe = recipe_for(library_, rule);
+      library_.rules.push_back(std::move(rule));
       if (written.role == Role::kRewrite) phase_named(item.phase).rules.push_back(library_.rules.size() - 1);
     }
   }
 
-  void define_target(const syntax::Target& written, const Item& /*item*/) {
+  void define_target(const syntax::Target& written, Item& /*item*/) {
     if (!library_.find_target(written.name.text))
       library_.targets.push_back(compile_target(names_, written.name, targets_));
   }

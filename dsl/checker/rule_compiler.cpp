@@ -236,6 +236,18 @@ std::optional<uint32_t> add_to_recipe(const Library& library, const Rule& rule, 
   return recipe.inputs.size() + recipe.steps.size() - 1;
 }
 
+void check_one_deep(const Rule& rule, const syntax::Rule& written) {
+  if (rule.pattern.steps.size() > 1 || !rule.pattern.steps.front().op) {
+    throw SourceError(written.left.span, "this pattern must be one named op, with no op among its operands",
+                      "a rule can match more");
+  }
+  if (written.role == Role::kLegalize && written.left.kind == Kind::kAlias) {
+    throw SourceError(written.left.span, "a legalization cannot name the term that it defines");
+  }
+}
+
+}  // namespace
+
 std::optional<Recipe> recipe_for(const Library& library, const Rule& rule) {
   const auto is_simple_step = [&](const Pattern::Step& step) {
     return is_plain(library, step.op) && !step.has_run;
@@ -258,18 +270,6 @@ std::optional<Recipe> recipe_for(const Library& library, const Rule& rule) {
   return result ? std::optional(std::move(recipe)) : std::nullopt;
 }
 
-void check_one_deep(const Rule& rule, const syntax::Rule& written) {
-  if (rule.pattern.steps.size() > 1 || !rule.pattern.steps.front().op) {
-    throw SourceError(written.left.span, "this pattern must be one named op, with no op among its operands",
-                      "a rule can match more");
-  }
-  if (written.role == Role::kLegalize && written.left.kind == Kind::kAlias) {
-    throw SourceError(written.left.span, "a legalization cannot name the term that it defines");
-  }
-}
-
-}  // namespace
-
 Rule compile_rule(const Names& names, const syntax::Rule& rule, bool reversed) {
   Scope scope(names);
   if (rule.both_ways) scope.allow_annotations();
@@ -288,7 +288,6 @@ Rule compile_rule(const Names& names, const syntax::Rule& rule, bool reversed) {
   result.frame_size = scope.frame_size();
 
   if (rule.role == Role::kLegalize || rule.role == Role::kKernel) check_one_deep(result, rule);
-  if (rule.role == Role::kRewrite) result.recipe = recipe_for(names.library(), result);
   if (rule.mark.text.empty()) return result;
   if (result.is_nofold && rule.mark.text != "local")
     throw SourceError(rule.mark.span, "a nofold can only be `local`");

@@ -19,7 +19,7 @@ struct Flags {
   bool verify = false;
 };
 
-void run(const Flags& flags) {
+[[noreturn]] void run(const Flags& flags) {
   const Job job = flags.job.load();
   const std::filesystem::path path = flags.output;
   const bool is_picture = path.extension() == ".dot" || path.extension() == ".svg";
@@ -49,6 +49,9 @@ void run(const Flags& flags) {
     report->commit();
   }
   fmt::print(stderr, "{}", text);
+  // All is written. Freeing the rules and graphs piece by piece would add a tenth to a small run.
+  std::fflush(nullptr);
+  std::quick_exit(0);
 }
 
 }  // namespace
