@@ -4,6 +4,7 @@
 
 #include "engine/extract/assemble.hpp"
 #include "engine/extract/credit.hpp"
+#include "engine/extract/fallback.hpp"
 #include "engine/rewrite/saturator.hpp"
 #include "engine/support/stopwatch.hpp"
 
@@ -12,6 +13,7 @@ namespace {
 
 constexpr size_t kSpareNodes = 100'000;
 constexpr size_t kGrowth = 10;
+constexpr int kMostLegalizingRounds = 16;
 
 class Run {
  public:
@@ -57,7 +59,7 @@ class Run {
   // Constants are lazy, so only now may one turn out to divide by zero. It then stays an op.
   Choice extract() {
     while (true) {
-      Choice choice = choose(workspace_, saturator_.folding(), target_, restriction_);
+      Choice choice = choose_or_legalize();
       end_stage("extract");
       const bool has_values = compute_literals(workspace_, choice);
       end_stage("fold");
@@ -65,6 +67,20 @@ class Run {
       saturator_.update_folding();
       saturate(true);
     }
+  }
+
+  // An op that the target cannot express may yet mean something that it can.
+  Choice choose_or_legalize() {
+    try {
+      return choose(workspace_, saturator_.folding(), target_, restriction_);
+    } catch (const Error&) {
+      if (++legalizing_rounds_ > kMostLegalizingRounds ||
+          !legalize_rejected(workspace_, target_, restriction_))
+        throw;
+    }
+    saturator_.update_folding();
+    saturate(true);
+    return choose_or_legalize();
   }
 
   void rewrite_bodies(const Graph& graph, Node& node) {
@@ -119,6 +135,7 @@ class Run {
   Workspace workspace_;
   Saturator saturator_;
   Report report_;
+  int legalizing_rounds_ = 0;
   std::vector<std::vector<RuleReport>> inner_;  // From bodies.
 };
 

@@ -38,7 +38,8 @@ std::vector<const Workspace::Derivation*> credited(const Workspace& workspace, c
                !(derivation.merged || workspace.facts(derivation.root).constant)) {
       continue;
     }
-    found.push_back(&derivation);
+    // A legalization has no name, and is not counted among the rules.
+    if (!derivation.rule->name.empty()) found.push_back(&derivation);
   }
   std::ranges::reverse(found);
   return found;

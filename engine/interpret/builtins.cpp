@@ -188,6 +188,8 @@ Value limit(const Site& site, Arguments arguments) {
   const double infinity = kSign * HUGE_VAL;
   if (!is_computable(of)) return Value::unknown();
   if (of == Element::kBool) return Value::boolean(kSign > 0);
+  // An integer of the language is signed, so only an element of a `compute` can hold this one exactly.
+  if (of == Element::kU64 && kSign > 0 && !site.draft.stager) return Value::real(0x1p64);
   return is_float(of) ? Value::real(infinity) : Value::integer(saturate(infinity, of));
 }
 

@@ -66,7 +66,7 @@ bool passes(Interpreter& interpreter, const Pattern& pattern, const Check& check
       const Facts& facts = draft.facts(match.terms[check.subject]);
       const Value numbers = interpreter.evaluate(check.expression);
       // Where the root's rank is unknown, types cannot show that a constant with axes broadcasts nothing.
-      const auto lacks_rank = [](const Type& type) { return !type.has_rank() && !type.is_compound(); };
+      const auto lacks_rank = [](const Type& type) { return type.is_tensor() && !type.has_rank(); };
       const bool may_widen = match.terms[0] != kNoId && !numbers.is(Value::Kind::kList) &&
                              !facts.type.extents().empty() && lacks_rank(draft.facts(match.terms[0]).type);
       return !may_widen && holds(facts, numbers);
