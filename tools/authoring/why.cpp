@@ -34,7 +34,11 @@ class Inquiry {
       Attempt attempt = attempt_at(workspace_, names_, rule, id);
       if (attempt.steps > 0) (attempt.applies ? matches : misses).push_back(std::move(attempt));
     }
-    if (!matches.empty()) report_matches(rule, matches, barred.empty());
+    if (!matches.empty()) {
+      report_matches(rule, matches, barred.empty());
+      // Once a rule is known to work, a place with other ops is no surprise.
+      std::erase_if(misses, [&](const Attempt& miss) { return miss.steps <= rule.pattern.steps.size(); });
+    }
     if (!misses.empty()) report_misses(misses, matches.empty());
     if (matches.empty() && misses.empty()) report_nothing(rule);
     return std::move(text_);
