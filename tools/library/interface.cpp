@@ -39,10 +39,11 @@ void RuleSet::add_hook(const std::string& name, Hook hook) {
 }
 
 Model RuleSet::read(const std::filesystem::path& path, const Options& options) const {
-  Request request{.model = path,
-                  .sets = {options.set.begin(), options.set.end()},
-                  .sizes = {options.dim.begin(), options.dim.end()},
-                  .settings = {.target = state_->target, .max_nodes = options.max_nodes}};
+  Request request{
+      .model = path,
+      .sets = {options.set.begin(), options.set.end()},
+      .sizes = {options.dim.begin(), options.dim.end()},
+      .settings = {.target = state_->target, .max_nodes = options.max_nodes, .back_off = options.back_off}};
   if (options.max_iterations) request.settings.max_iterations = *options.max_iterations;
   if (!options.fidelity.empty()) request.settings.fidelity = dsl::fidelity_named({options.fidelity});
 

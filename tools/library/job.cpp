@@ -1,5 +1,6 @@
 #include "tools/library/job.hpp"
 
+#include <absl/strings/match.h>
 #include <absl/strings/numbers.h>
 
 #include "dsl/checker/scope.hpp"
@@ -41,7 +42,7 @@ std::shared_ptr<const dsl::Rules> load_rules(const std::filesystem::path& home, 
 
 Graph read_graph(const std::filesystem::path& path, const dsl::Names& names,
                  const std::function<const Context&(const OptionValues&)>& make_context) {
-  if (path.extension() == ".ir") {
+  if (absl::EqualsIgnoreCase(path.extension().string(), ".ir")) {
     const dsl::GraphFile file({path.string(), read_file(path)});
     return file.graph(names, make_context(file.options(names)));
   }

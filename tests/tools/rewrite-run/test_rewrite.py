@@ -92,6 +92,12 @@ def test_a_failure_has_its_status_and_changes_no_file(run, tmp_path, line, statu
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
 
 
+def test_a_graph_file_may_be_named_in_capitals(run, tmp_path):
+    (tmp_path / "MODEL.IR").write_text(MODEL)
+    run("MODEL.IR -o out.onnx")
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
 def test_the_output_may_be_the_input(run, tmp_path):
     run("model.ir -o out.onnx")
     run("out.onnx -o out.onnx")

@@ -30,6 +30,7 @@ struct Options {
   size_t threads = 0;         // By default, one for each core.
   std::optional<size_t> max_iterations = {};
   std::optional<size_t> max_nodes = {};
+  bool back_off = false;
   std::string name = "model";  // Of the files and symbols of C output.
 };
 
