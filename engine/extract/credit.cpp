@@ -23,19 +23,29 @@ std::vector<const Workspace::Derivation*> credited(const Workspace& workspace, c
     if (!derivation.rule && used(derivation.root))
       std::ranges::for_each(std::views::iota(derivation.first, derivation.end), use);
   }
+  Id loaded = 0;  // The nodes below this came with the input.
+  for (NodeId id = 0; id < workspace.input().nodes.size(); ++id)
+    loaded = std::max(loaded, workspace.node_of(id) + 1);
+  const auto is_spared = [&](Id node) { return node < loaded && !used(node); };
+
   for (const Workspace::Derivation& derivation : workspace.derivations() | std::views::reverse) {
     if (!derivation.rule) continue;
     const auto made = std::views::iota(derivation.first, derivation.end);
-    // Of what a rule made, only a live node in the root's class counts: a part may be there for another
-    // reason.
+    // A part may be there for another reason, so only the result counts, or what it merely wraps, as a change
+    // of layout wraps a convolution.
+    const bool is_wrapper = !made.empty() && graph.operands(made.back()).size() == 1;
+    const Id wrapped = is_wrapper ? graph.find(graph.operands(made.back()).front()) : kNoId;
     const auto is_result = [&](Id node) {
-      return graph.is_alive(node) && used(node) && graph.find(node) == graph.find(derivation.root);
+      const Id id = graph.find(node);
+      return used(node) && graph.survivor(node) >= loaded &&
+             (id == graph.find(derivation.root) || id == wrapped);
     };
     if (std::ranges::any_of(made, is_result)) {
       std::ranges::for_each(derivation.matched, use);
       std::ranges::for_each(made, use);
     } else if (!is_needed[graph.find(derivation.root)] || used(derivation.matched.front()) ||
-               !(derivation.merged || workspace.facts(derivation.root).constant)) {
+               !(derivation.merged || workspace.facts(derivation.root).constant) ||
+               std::ranges::none_of(derivation.matched, is_spared)) {
       continue;
     }
     // A legalization has no name, and is not counted among the rules.
