@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import onnx
+
 from test_partitions import assert_close, infer, random_feed
 
 ROOT = Path(__file__).resolve().parents[3]
