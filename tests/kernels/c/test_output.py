@@ -187,7 +187,8 @@ def test_a_kernel_gets_every_kind_of_argument(emit, tmp_path):
         static void mine(const void* const* xs, const float* absent, const float* table, const int64_t* shape,
                          float gain, const char* word, float* low, float* high, float* scratch) {
           for (int i = 0; i < shape[0]; ++i) scratch[i] = ((const float*)xs[0])[i] * gain + table[i];
-          for (int i = 0; i < shape[0]; ++i) low[i] = scratch[i], high[i] = scratch[i] + word[0] + (absent == NULL);
+          for (int i = 0; i < shape[0]; ++i) low[i] = scratch[i];
+          for (int i = 0; i < shape[0]; ++i) high[i] = scratch[i] + word[0] + (absent == NULL);
         }""")
     rules = """
         op acme.pair(x: f32[N], bias?: f32[N]) -> [f32[N], f32[N]]
