@@ -4,13 +4,13 @@ Each test puts many independent layers in one model, as building a program is wh
 """
 
 import re
-from pathlib import Path
+import shutil
 
 import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from emulation import emulate
+from emulation import HERE, emulate
 from onnx import helper, numpy_helper
 
 OPTIONS = onnxruntime.SessionOptions()
@@ -93,7 +93,8 @@ def check(layers, rewrite_run, tmp_path):
         inputs = list(layers.feed.values())
         sizes = [len(inputs), *(array.nbytes for array in inputs + expected)]
         given = b"".join(array.tobytes() for array in inputs)
-        data = emulate(Path(__file__).with_name("harness.c"), folder, tmp_path, sizes, given)
+        shutil.copy(HERE / "harness.c", folder)
+        data = emulate(folder.glob("*.c"), tmp_path, sizes, given)
         for label, want in zip(layers.outputs.values(), expected, strict=True):
             got, data = np.frombuffer(data[: want.nbytes], want.dtype), data[want.nbytes :]
             steps = np.abs(got.astype(float) - want.ravel())
