@@ -24,9 +24,10 @@ void retype(Node& leaf, Element element, const Shape& shape) {
     return;
   }
   const Tensor& old = leaf.literal();
-  if (old.count() == 0 || (old.element() == element && old.shape() == shape)) return;
+  if (old.element() == element && old.shape() == shape) return;
   Tensor tensor(element, shape);
-  for (int64_t index = 0; index < tensor.count(); ++index) tensor.set(index, old.real(index % old.count()));
+  for (int64_t index = 0; index < tensor.count() && old.count() > 0; ++index)
+    tensor.set(index, old.real(index % old.count()));
   set_literal(leaf, std::move(tensor));
 }
 
