@@ -2,33 +2,52 @@
 
 #include <numeric>
 
-namespace rewrite {
+#include "engine/support/parallel.hpp"
 
+namespace rewrite {
+namespace {
+
+// Each task owns a range of classes but reads the owner of every later node, so there are only a few.
+constexpr Id kMostTasks = 6;
+constexpr Id kFewestClasses = 1 << 14;
+
+}  // namespace
+
+// A counting sort by class, in which starts_[class + 1] runs from the class's start to its end.
 void Snapshot::take(const EGraph& graph) {
   const Id count = graph.id_count();
-  std::vector<uint32_t> ops(graph.head_count());
-  for (HeadId head = 0; head < ops.size(); ++head) ops[head] = std::min(graph.head(head).op->index, kLocal);
+  const Id tasks = std::clamp<Id>(count / kFewestClasses, 1, kMostTasks);
+  const Id share = count / tasks + 1;
+  const auto for_members = [&](size_t task, const auto& visit) {
+    const auto first = static_cast<Id>(task * share);
+    for (Id id = first; id < count; ++id) {
+      if (graph.owner(id) - first < share && graph.is_alive(id)) visit(id, graph.owner(id));
+    }
+  };
 
-  // A counting sort, in which starts_[class + 1] runs from the class's start to its end.
   starts_.assign(count + 2, 0);
-  for (Id id = 0; id < count; ++id) starts_[graph.owner(id) + 2] += graph.is_alive(id) ? 1 : 0;
+  parallel_for(tasks, [&](size_t task) { for_members(task, [&](Id, Id owner) { ++starts_[owner + 2]; }); });
   std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+
   entries_.clear();
   entries_.resize(graph.node_count());
   has_new_.assign(count, 0);
-  for (Id id = 0; id < count; ++id) {
-    if (!graph.is_alive(id)) continue;
-    const ENode& node = graph.node(id);
-    entries_[starts_[graph.owner(id) + 1]++] = {node, id, ops[node.head], graph.is_new(id)};
-    has_new_[graph.owner(id)] |= graph.is_new(id) ? 1 : 0;
-  }
-
   const auto order = [](const Entry& entry) { return uint64_t{entry.op} << 32 | entry.id; };
-  for (Id id = 0; id < count; ++id) {
-    const std::span<Entry> members(entries_.data() + starts_[id], starts_[id + 1] - starts_[id]);
-    if (members.size() > 1 && !std::ranges::is_sorted(members, {}, order))
-      std::ranges::sort(members, {}, order);
-  }
+  parallel_for(tasks, [&](size_t task) {
+    const Id first = std::min<Id>(count, task * share);
+    uint32_t start = starts_[first + 1];
+    for_members(task, [&](Id id, Id owner) {
+      const ENode& node = graph.node(id);
+      entries_[starts_[owner + 1]++] = {node, id, std::min(graph.head(node.head).op->index, kLocal),
+                                        graph.is_new(id)};
+      has_new_[owner] |= graph.is_new(id) ? 1 : 0;
+    });
+    for (Id id = first; id < std::min(count, first + share); start = starts_[++id]) {
+      const std::span<Entry> members(entries_.data() + start, starts_[id + 1] - start);
+      if (members.size() > 1 && !std::ranges::is_sorted(members, {}, order))
+        std::ranges::sort(members, {}, order);
+    }
+  });
 }
 
 }  // namespace rewrite

@@ -32,6 +32,7 @@ class Assembler {
   Assembly run() {
     const Graph& input = workspace_.input();
     Graph& graph = result_.graph;
+    graph.nodes.reserve(choice_.items.size());
     graph.name = input.name;
     graph.origin = input.origin;
     collect_local_ops(input, graph.local_ops);

@@ -125,6 +125,7 @@ class Chooser {
 
     Choice choice{.devices = {costs_.devices().begin(), costs_.devices().end()}};
     std::vector<uint32_t> items(places_.size());
+    choice.items.reserve(unmet.size() - std::ranges::count(unmet, kNoId));
     while (!ready.empty()) {
       const auto [id, place] = ready.top();
       ready.pop();
