@@ -116,9 +116,12 @@ std::string print_extent(const Extent& extent) {
 std::string print_type(const Type& type) {
   Words extents;
   for (const Extent& extent : type.extents()) {
-    const Symbol* symbol = extent.as_symbol();
-    const bool is_named = symbol && symbol->kind == Symbol::Kind::kNamed;
-    extents.push_back(extent.is_static() || is_named ? print_extent(extent) : "_");
+    const auto is_named = [](const Monomial& monomial) {
+      return std::ranges::all_of(monomial.symbols,
+                                 [](const Symbol& symbol) { return symbol.kind == Symbol::Kind::kNamed; });
+    };
+    extents.push_back(
+        extent.is_known() && std::ranges::all_of(extent.monomials(), is_named) ? print_extent(extent) : "_");
   }
   const std::string element(name_of(type.element()));
   return type.has_rank() ? fmt::format("{}[{}]", element, joined(extents)) : element;

@@ -27,8 +27,10 @@ using Spelled = decltype(spell<text>(std::make_index_sequence<text.kLength>()));
 // clang-format off
 
 // Every token takes the gap that follows it.
-struct Comment : seq<one<'#'>, star<not_one<'\n'>>> {};
-struct Gap : star<sor<one<' ', '\n', '\t', '\r'>, Comment>> {};
+struct Comment : seq<one<'#'>, star<not_one<'\n', '\r'>>> {};
+struct LineFeed : sor<one<'\n'>, eof> {};
+struct CarriageReturn : seq<plus<one<'\r'>>, must<LineFeed>> {};
+struct Gap : star<sor<one<' ', '\n', '\t'>, Comment, CarriageReturn>> {};
 
 struct Letter : ranges<'a', 'z', 'A', 'Z', '_', '_', '$', '$'> {};
 struct LetterOrDigit : ranges<'a', 'z', 'A', 'Z', '0', '9', '_', '_', '$', '$'> {};

@@ -51,6 +51,7 @@ template <> constexpr auto kBeforeClose<BlockEnd<TestStatement>> =
     "graph, model, target, set, fidelity, expect, fires, never, nodes, partitions, given, yields, fails or '}'";
 
 template <typename Rule> constexpr const char* kWrong = nullptr;
+template <> constexpr auto kWrong<LineFeed> = "a line ends in a bare carriage return; save the file with LF or CRLF";
 template <> constexpr auto kWrong<NumberEnd> = "a number cannot go on like this";
 template <> constexpr auto kWrong<Escape> = R"(unknown escape; use \\, \", \`, \n, \r, \t or \xHH)";
 template <> constexpr auto kWrong<EndQuote<'"'>> = "the string has no closing '\"' on its line";
@@ -209,7 +210,11 @@ std::vector<Declaration> run(const SourceFile& file, std::vector<Token>* tokens)
   }
   memory_input<tracking_mode::lazy, eol::lf, const char*> input(file.text.data(), file.text.size(), "");
   TreeBuilder builder(file, tokens);
-  tao::pegtl::parse<File, Build, Messages>(input, builder);
+  try {
+    tao::pegtl::parse<File, Build, Messages>(input, builder);
+  } catch (const TreeBuilder::Failure&) {
+    // It came before the first declaration, and `finish` reports it.
+  }
   return builder.finish();
 }
 

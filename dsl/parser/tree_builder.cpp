@@ -222,6 +222,7 @@ void TreeBuilder::expected(const char* position, std::string_view what, bool clo
   if (text.empty()) found = "the end of the file";
   if (text.size() == 1 && unprintable(text[0])) found = fmt::format("the byte {:#04x}", int{text[0]});
   if (text == "\"") found = "a string";
+  if (text.starts_with("\xC2\xA0")) found = "a no-break space (U+00A0)";
 
   std::string described = describe(token, "error", fmt::format("expected {}, found {}", what, found));
   if (!brackets_.empty()) {

@@ -202,6 +202,8 @@ TEST_CASE("errors are reported together, and name the open bracket") {
         Lines{"2:17: error: expected a declaration or '}', found the end of the file",
               "1:9: note: this '{' is still open"});
   CHECK(errors("use \"lut\n") == Lines{"1:9: error: the string has no closing '\"' on its line"});
+  CHECK(errors("# Old.\rrule a: x => x").at(0).find("bare carriage return") != std::string::npos);
+  CHECK(errors("rule\xC2\xA0x") == Lines{"1:5: error: expected a name, found a no-break space (U+00A0)"});
   CHECK(errors(repeated("rule\n", 100)).size() == 21);
 }
 

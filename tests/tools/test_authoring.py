@@ -214,6 +214,11 @@ def test_printed_graphs_read_back(run, tmp_path, graph):
     run("fmt", "--check", "b.ir")
 
 
+def test_printed_extents_keep_their_polynomial(run, tmp_path):
+    run("a.ir", "-o", "b.ir", graph="graph main(x: f32[2 * n, n - 1]) { return x }")
+    assert "x: f32[2 * n, " in (tmp_path / "b.ir").read_text()
+
+
 def test_pictures_keep_names_as_text(run, tmp_path):
     name = '<a> & "b" \\N'
     graph = r'graph main(`<a> & "b" \\N`: f32[1, 8]) { return relu(`<a> & "b" \\N`) }'
