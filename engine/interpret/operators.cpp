@@ -20,7 +20,7 @@ Value logic(const Site& site, Operator op, const Value& left, const Value& right
     if (!side->is(Kind::kBool) && !side->is(Kind::kScalar) && !side->is_missing())
       site.expected("a truth", *side);
   }
-  const Value decisive = Value::boolean(op == kOr);
+  Value decisive = Value::boolean(op == kOr);
   if (left == decisive || right == decisive) return decisive;
   if (left.is(Kind::kBool)) return right;
   if (right.is(Kind::kBool)) return left;
@@ -134,37 +134,35 @@ Value membership(const Site& site, const Value& item, const Value& list) {
 }
 
 double apply_math(ScalarOp function, double left, double right) {
+  // clang-format off
   switch (function) {
-    case ScalarOp::kAbs:
-      return std::abs(left);
-    case ScalarOp::kRound:
-      return std::nearbyint(left);
-    case ScalarOp::kPow:
-      return std::pow(left, right);
-    case ScalarOp::kFmod:
-      return std::fmod(left, right);
-#define REWRITE_CASE(enumerator, name) \
-  case ScalarOp::enumerator:           \
-    return std::name(left);
-      REWRITE_CASE(kFloor, floor)
-      REWRITE_CASE(kCeil, ceil)
-      REWRITE_CASE(kTrunc, trunc) REWRITE_CASE(kSqrt, sqrt) REWRITE_CASE(kExp, exp)
-          REWRITE_CASE(kExpm1, expm1) REWRITE_CASE(kLog, log) REWRITE_CASE(kLog1p, log1p)
-              REWRITE_CASE(kSin, sin) REWRITE_CASE(kCos, cos) REWRITE_CASE(kTan, tan)
-                  REWRITE_CASE(kAsin, asin) REWRITE_CASE(kAcos, acos) REWRITE_CASE(kAtan, atan)
-                      REWRITE_CASE(kSinh, sinh) REWRITE_CASE(kCosh, cosh) REWRITE_CASE(kTanh, tanh)
-                          REWRITE_CASE(kAsinh, asinh) REWRITE_CASE(kAcosh, acosh) REWRITE_CASE(kAtanh, atanh)
-#undef REWRITE_CASE
-                              default : return std::erf(left);
+    case ScalarOp::kAbs: return std::abs(left);
+    case ScalarOp::kRound: return std::nearbyint(left);
+    case ScalarOp::kPow: return std::pow(left, right);
+    case ScalarOp::kFmod: return std::fmod(left, right);
+    case ScalarOp::kFloor: return std::floor(left);
+    case ScalarOp::kCeil: return std::ceil(left);
+    case ScalarOp::kTrunc: return std::trunc(left);
+    case ScalarOp::kSqrt: return std::sqrt(left);
+    case ScalarOp::kExp: return std::exp(left);
+    case ScalarOp::kExpm1: return std::expm1(left);
+    case ScalarOp::kLog: return std::log(left);
+    case ScalarOp::kLog1p: return std::log1p(left);
+    case ScalarOp::kSin: return std::sin(left);
+    case ScalarOp::kCos: return std::cos(left);
+    case ScalarOp::kTan: return std::tan(left);
+    case ScalarOp::kAsin: return std::asin(left);
+    case ScalarOp::kAcos: return std::acos(left);
+    case ScalarOp::kAtan: return std::atan(left);
+    case ScalarOp::kSinh: return std::sinh(left);
+    case ScalarOp::kCosh: return std::cosh(left);
+    case ScalarOp::kTanh: return std::tanh(left);
+    case ScalarOp::kAsinh: return std::asinh(left);
+    case ScalarOp::kAcosh: return std::acosh(left);
+    case ScalarOp::kAtanh: return std::atanh(left);
+    default: return std::erf(left);
   }
-}
-
-Extent power(Extent base, int64_t exponent) {
-  Extent result = 1;
-  for (; exponent > 0; exponent /= 2, base = base * base) {
-    if (exponent % 2 == 1) result = result * base;
-  }
-  return result;
+  // clang-format on
 }
 
 int64_t apply_bits(ScalarOp function, int64_t left, int64_t right) {

@@ -58,7 +58,7 @@ Value Signature::check_clauses() {
 }
 
 Value Signature::result_type() {
-  const Value value = interpreter_.evaluate(definition_.result);
+  Value value = interpreter_.evaluate(definition_.result);
   if (value.is(Value::Kind::kFailure)) return ill_typed(value.string());
   if (value.is(Value::Kind::kUnknown)) return value;
   const Span span = definition_.result.span;

@@ -6,15 +6,17 @@
 namespace rewrite {
 
 // The functions of `math.*`, with their arity.
-#define REWRITE_MATH_FUNCTIONS(X)                                                                           \
-  X(kAbs, abs, 1)                                                                                           \
-  X(kFloor, floor, 1) X(kCeil, ceil, 1) X(kRound, round, 1) X(kTrunc, trunc, 1) X(kSqrt, sqrt, 1)           \
-      X(kExp, exp, 1) X(kExpm1, expm1, 1) X(kLog, log, 1) X(kLog1p, log1p, 1) X(kSin, sin, 1)               \
-          X(kCos, cos, 1) X(kTan, tan, 1) X(kAsin, asin, 1) X(kAcos, acos, 1) X(kAtan, atan, 1)             \
-              X(kSinh, sinh, 1) X(kCosh, cosh, 1) X(kTanh, tanh, 1) X(kAsinh, asinh, 1) X(kAcosh, acosh, 1) \
-                  X(kAtanh, atanh, 1) X(kErf, erf, 1) X(kPow, pow, 2) X(kFmod, fmod, 2)                     \
-                      X(kBitAnd, bit_and, 2) X(kBitOr, bit_or, 2) X(kBitXor, bit_xor, 2)                    \
-                          X(kShiftLeft, shift_left, 2) X(kShiftRight, shift_right, 2)
+// clang-format off
+#define REWRITE_MATH_FUNCTIONS(X) \
+  X(kAbs, abs, 1) X(kFloor, floor, 1) X(kCeil, ceil, 1) X(kRound, round, 1) \
+  X(kTrunc, trunc, 1) X(kSqrt, sqrt, 1) X(kExp, exp, 1) X(kExpm1, expm1, 1) \
+  X(kLog, log, 1) X(kLog1p, log1p, 1) X(kSin, sin, 1) X(kCos, cos, 1) \
+  X(kTan, tan, 1) X(kAsin, asin, 1) X(kAcos, acos, 1) X(kAtan, atan, 1) \
+  X(kSinh, sinh, 1) X(kCosh, cosh, 1) X(kTanh, tanh, 1) X(kAsinh, asinh, 1) \
+  X(kAcosh, acosh, 1) X(kAtanh, atanh, 1) X(kErf, erf, 1) X(kPow, pow, 2) \
+  X(kFmod, fmod, 2) X(kBitAnd, bit_and, 2) X(kBitOr, bit_or, 2) X(kBitXor, bit_xor, 2) \
+  X(kShiftLeft, shift_left, 2) X(kShiftRight, shift_right, 2)
+// clang-format on
 
 enum class ScalarOp : uint8_t {
   kConstant,  // `real` if the type is a float, else `integer`.

@@ -210,7 +210,7 @@ Extent floor_divide(const Extent& left, const Extent& right) {
     const bool divides = monomial.symbols.empty() || monomial.coefficient % right.number() == 0;
     monomial.coefficient = divides ? floor_divide(monomial.coefficient, right).number() : 0;
   }
-  const Extent quotient(std::move(whole));
+  Extent quotient(std::move(whole));
   const Extent rest = left - quotient * right;
   if (rest.is_static()) return quotient;
   const std::optional<int64_t> bound = rest.least();
