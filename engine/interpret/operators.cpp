@@ -165,6 +165,14 @@ double apply_math(ScalarOp function, double left, double right) {
   // clang-format on
 }
 
+Extent power(Extent base, int64_t exponent) {
+  Extent result = 1;
+  for (; exponent > 0; exponent /= 2, base = base * base) {
+    if (exponent % 2 == 1) result = result * base;
+  }
+  return result;
+}
+
 int64_t apply_bits(ScalarOp function, int64_t left, int64_t right) {
   const bool all_out = right < 0 || right > 63;
   switch (function) {
