@@ -33,3 +33,5 @@ include(${PROJECT_SOURCE_DIR}/tools/package/add_tests.cmake)
 rewrite_add_tests(rules ${PROJECT_SOURCE_DIR}/rules)
 rewrite_add_tests(language language)
 rewrite_add_tests(compatibility compatibility)
+
+add_subdirectory(fuzz)

@@ -1,0 +1,10 @@
+# The libFuzzer targets, which tests/fuzz/run builds and runs. Other builds only compile them, so they keep up.
+foreach(name rules ir onnx)
+  add_library(fuzzer_${name} OBJECT ${name}_fuzzer.cpp entry.cpp)
+  target_compile_definitions(fuzzer_${name} PRIVATE REWRITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+  target_link_libraries(fuzzer_${name} PUBLIC rewrite_dsl rewrite_kernels)
+  if(CMAKE_BUILD_TYPE STREQUAL "Fuzz")
+    add_executable(fuzz_${name})
+    target_link_libraries(fuzz_${name} PRIVATE fuzzer_${name} -fsanitize=fuzzer)
+  endif()
+endforeach()
