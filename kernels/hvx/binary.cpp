@@ -18,8 +18,10 @@ constexpr int kAllowedMisses = kPairs / 1000;
 std::vector<std::uint8_t> expected_codes(const Sum& sum) {
   std::vector<std::uint8_t> codes(kPairs);
   for (int i = 0; i < kPairs; ++i) {
-    const float a = static_cast<float>(i / 256 - sum.a.zero_point) * sum.a.scale;
-    const float b = static_cast<float>(sum.b_sign * (i % 256 - sum.b.zero_point)) * sum.b.scale;
+    const int a_code = i / 256;
+    const int b_code = i % 256;
+    const float a = static_cast<float>(a_code - sum.a.zero_point) * sum.a.scale;
+    const float b = static_cast<float>(sum.b_sign * (b_code - sum.b.zero_point)) * sum.b.scale;
     const float code = std::nearbyint((a + b) / sum.output.scale) + static_cast<float>(sum.output.zero_point);
     codes[i] = static_cast<std::uint8_t>(std::clamp(code, 0.0F, 255.0F));
   }

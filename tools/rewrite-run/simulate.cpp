@@ -19,7 +19,7 @@ struct Flags {
 };
 
 std::string describe(const c::Step& step) {
-  const std::string ops = fmt::format("{}", fmt::join(step.ops, ", "));
+  std::string ops = fmt::format("{}", fmt::join(step.ops, ", "));
   if (!step.hook.empty()) return ops;
   return fmt::format("{} (portable C{}{})", ops, step.declined.empty() ? "" : ": ", step.declined);
 }

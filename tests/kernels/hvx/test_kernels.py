@@ -1,6 +1,7 @@
 """Each C program in c/ tests a family of HVX kernels against scalar code, and fails by its exit status."""
 
 import pytest
+
 from emulation import HERE, KERNELS, emulate
 
 

@@ -10,8 +10,9 @@ import numpy as np
 import onnx
 import onnxruntime
 import pytest
-from emulation import HERE, emulate
 from onnx import helper, numpy_helper
+
+from emulation import HERE, emulate
 
 OPTIONS = onnxruntime.SessionOptions()
 OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
@@ -120,17 +121,17 @@ def add_convolution(layers, form, shape, outputs, window, gain=1.0, **attributes
 
 def test_convolutions(layers, check):
     cases = [
-        ((1, 3, 21, 24), 8, (3, 3), dict(strides=[2, 2], pads=[1, 1, 1, 1])),
+        ((1, 3, 21, 24), 8, (3, 3), {"strides": [2, 2], "pads": [1, 1, 1, 1]}),
         ((2, 8, 6, 6), 48, (1, 1), {}),
         ((1, 5, 3, 7), 131, (1, 1), {}),
-        ((2, 24, 9, 9), 40, (1, 1), dict(strides=[2, 2])),
+        ((2, 24, 9, 9), 40, (1, 1), {"strides": [2, 2]}),
         ((1, 2, 1, 1), 290, (1, 1), {}),
-        ((2, 50, 7, 9), 70, (3, 3), dict(pads=[0, 1, 2, 1])),
-        ((1, 6, 13, 11), 9, (2, 5), dict(dilations=[3, 2], strides=[1, 3], pads=[4, 0, 1, 5])),
-        ((1, 16, 2, 2), 33, (7, 7), dict(pads=[3, 3, 3, 3])),
-        ((1, 40, 8, 8), 40, (3, 3), dict(group=5, pads=[1, 1, 1, 1])),
-        ((1, 6, 5, 6), 100, (1, 1), dict(group=2)),
-        ((1, 7, 6, 6), 14, (3, 3), dict(group=7)),
+        ((2, 50, 7, 9), 70, (3, 3), {"pads": [0, 1, 2, 1]}),
+        ((1, 6, 13, 11), 9, (2, 5), {"dilations": [3, 2], "strides": [1, 3], "pads": [4, 0, 1, 5]}),
+        ((1, 16, 2, 2), 33, (7, 7), {"pads": [3, 3, 3, 3]}),
+        ((1, 40, 8, 8), 40, (3, 3), {"group": 5, "pads": [1, 1, 1, 1]}),
+        ((1, 6, 5, 6), 100, (1, 1), {"group": 2}),
+        ((1, 7, 6, 6), 14, (3, 3), {"group": 7}),
     ]
     for i, (shape, outputs, window, attributes) in enumerate(cases * 2):
         add_convolution(layers, WEIGHT_FORMS[i % 4], shape, outputs, window, **attributes)
@@ -139,13 +140,13 @@ def test_convolutions(layers, check):
 
 def test_depthwise_convolutions(layers, check):
     cases = [
-        ((1, 8, 9, 35), (3, 3), dict(pads=[1, 1, 1, 1])),
-        ((2, 40, 9, 8), (3, 3), dict(pads=[0, 0, 1, 1], strides=[2, 2])),
-        ((1, 288, 2, 2), (5, 5), dict(pads=[2, 2, 2, 2])),
-        ((1, 128, 6, 5), (7, 7), dict(pads=[3, 3, 3, 3])),
-        ((1, 3, 12, 50), (2, 4), dict(dilations=[2, 3])),
-        ((1, 70, 7, 7), (3, 3), dict(strides=[2, 2])),
-        ((2, 5, 6, 31), (1, 5), dict(pads=[0, 2, 0, 2], strides=[1, 3])),
+        ((1, 8, 9, 35), (3, 3), {"pads": [1, 1, 1, 1]}),
+        ((2, 40, 9, 8), (3, 3), {"pads": [0, 0, 1, 1], "strides": [2, 2]}),
+        ((1, 288, 2, 2), (5, 5), {"pads": [2, 2, 2, 2]}),
+        ((1, 128, 6, 5), (7, 7), {"pads": [3, 3, 3, 3]}),
+        ((1, 3, 12, 50), (2, 4), {"dilations": [2, 3]}),
+        ((1, 70, 7, 7), (3, 3), {"strides": [2, 2]}),
+        ((2, 5, 6, 31), (1, 5), {"pads": [0, 2, 0, 2], "strides": [1, 3]}),
     ]
     for i, (shape, window, attributes) in enumerate(cases * 4):
         add_convolution(layers, WEIGHT_FORMS[i % 4], shape, shape[1], window, group=shape[1], **attributes)
@@ -161,10 +162,24 @@ def test_random_convolutions(layers, check):
         window, dilations, pads = draw(1, 2, 3, 5, count=2), draw(1, 1, 2, count=2), draw(0, 0, 1, 4, count=4)
         least = [max((window[a] - 1) * dilations[a] + 1 - pads[a] - pads[a + 2], 1) for a in (0, 1)]
         shape = (draw(1, 2), groups * inputs, *(size + draw(0, 1, 5, 11) for size in least))
-        attributes = dict(group=groups, dilations=dilations, pads=pads, strides=draw(1, 1, 2, 3, count=2))
+        attributes = {
+            "group": groups,
+            "dilations": dilations,
+            "pads": pads,
+            "strides": draw(1, 1, 2, 3, count=2),
+        }
         add_convolution(layers, WEIGHT_FORMS[i % 4], shape, groups * outputs, window, **attributes)
     # Windows in the padding all give the bias, so one value near a tie can be a large share of a layer.
     assert {"conv", "depthwise"} <= set(check(share_off=0.01))
+
+
+def test_activations_before_quantizing(layers, check):
+    for op, bounds in [("Relu", []), ("Clip", [np.float32(0), np.float32(6)])]:
+        weights, _ = layers.weights((12, 8, 1, 1), 0.01, 0, "signed per channel")
+        y = layers.node("Conv", layers.input((1, 8, 9, 9), layers.near(0.05)), weights)
+        layers.output(op, layers.node(op, y, *bounds), layers.near(0.1))
+    kernels = check()
+    assert kernels.count("matmul") == 2 and kernels.count("clamp") == 2
 
 
 def test_extreme_scales(layers, check):
@@ -224,8 +239,8 @@ def test_arithmetic_with_broadcasting(layers, check):
 
 def test_pools(layers, check):
     windows = [
-        dict(kernel_shape=[3, 3], strides=[2, 2], pads=[1, 1, 1, 1]),
-        dict(kernel_shape=[2, 3], strides=[2, 2], ceil_mode=1),
+        {"kernel_shape": [3, 3], "strides": [2, 2], "pads": [1, 1, 1, 1]},
+        {"kernel_shape": [2, 3], "strides": [2, 2], "ceil_mode": 1},
     ]
     for shape in ([2, 5, 9, 10], [1, 130, 7, 6]):
         for window in windows:
@@ -269,5 +284,8 @@ def test_concatenation_and_transposition(layers, check):
     layers.output("Concat", layers.node("Concat", *parts, axis=1), layers.near(0.05))
     for shape, order in [([3, 200, 7], [0, 2, 1]), ([2, 3, 4, 5], [0, 2, 3, 1]), ([130, 140], [1, 0])]:
         layers.outputs[layers.node("Transpose", layers.given(layers.codes(shape)), perm=order)] = f"{shape}"
+    shuffled = layers.node("Transpose", layers.given(layers.codes([2, 2, 5, 3, 3])), perm=[0, 2, 1, 3, 4])
+    layers.outputs[shuffled] = "channel shuffle"
+    layers.outputs[layers.node("Slice", layers.given(layers.codes([3, 90, 2])), [7], [80], [1])] = "Slice"
     kernels = check(share_off=0)
-    assert "copy_rows" in kernels and kernels.count("transpose") >= 3
+    assert kernels.count("copy_rows") == 5 and kernels.count("transpose") >= 3

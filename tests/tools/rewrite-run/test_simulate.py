@@ -17,7 +17,8 @@ def mixed(tmp_path):
     path.write_text("""graph main(x: u8[4, 75], y: u8[75]) {
       zero = tensor(u8[], 100)
       codes = qnn.tanh(x, 0.02, zero, 0.3, zero)
-      return qnn.add(codes, 0.3, zero, y, 0.3, zero, 0.6, zero), softmax(qnn.dequantize(x, 0.1, zero), axis = 0)
+      total = qnn.add(codes, 0.3, zero, y, 0.3, zero, 0.6, zero)
+      return total, softmax(qnn.dequantize(x, 0.1, zero), axis = 0)
     }""")
     return path
 

@@ -37,7 +37,8 @@ def scalar(layer: Layer, expected: npt.NDArray[np.uint8], folder: Path) -> None:
     elif layer.op == "Add":
         a, b, bias = add_constants(layer, 20)
         body = f"""const uint8_t* w = inputs[1];
-          for (int i = 0; i < {layer.x.size}; ++i) y[i] = saturate((x[i] * {a} + w[i] * {b} + {bias}) >> 20);"""
+          for (int i = 0; i < {layer.x.size}; ++i)
+            y[i] = saturate((x[i] * {a} + w[i] * {b} + {bias}) >> 20);"""
     else:
         (rows, depth), columns = layer.x.shape, layer.w.shape[1]
         body = f"""static const int8_t w[] = {{{listed(layer.w.T)}}};
