@@ -23,6 +23,20 @@ Value fitted(const Option& option, const Value& fallback, const Value& allowed, 
   return given;
 }
 
+// A term means nothing outside its draft, so an option or a default holds its value instead.
+Value without_terms(const Draft& draft, const Value& value, Span span) {
+  if (value.is(Value::Kind::kList)) {
+    std::vector<Value> items;
+    for (const Value& item : value.items()) items.push_back(without_terms(draft, item, span));
+    return Value::list(std::move(items));
+  }
+  if (!value.is(Value::Kind::kTerm)) return value;
+  const Constant::Pointer& constant = draft.facts(value.id()).constant;
+  const Tensor* tensor = constant ? constant->get() : nullptr;
+  if (tensor == nullptr) throw SourceError(span, "this has no known value");
+  return Value::of(*tensor);
+}
+
 void each_option(const Expression& expression, const std::function<void(size_t)>& visit) {
   if (expression.kind == Expression::Kind::kOption) visit(expression.index);
   for (const Expression& child : expression.children) each_option(child, visit);
@@ -40,7 +54,8 @@ Context::Context(const Library& library, const Evaluator& evaluator, const Optio
 
   Draft draft(*this);
   const auto evaluate = [&](const Expression& expression, uint32_t frame_size) {
-    return expression.absent() ? Value::unknown() : Interpreter(draft, frame_size).evaluate(expression);
+    if (expression.absent()) return Value::unknown();
+    return without_terms(draft, Interpreter(draft, frame_size).evaluate(expression), expression.span);
   };
   std::vector<bool> is_started(options_.size());
   // A default may read an option that is declared after it.

@@ -68,6 +68,7 @@ RULES = [
         "a rule can match more",
     ),
     ("op f(x) legalize «y @ f(x)» => y", "a legalization cannot name the term that it defines", ""),
+    ("op f() option o = «f()»", "this has no known value", ""),
     ("target t extends «onx» {}", "no target named 'onx'", "did you mean 'onnx'?"),
     ("target t extends «t» {}", "the target 't' extends itself", ""),
     ("target u {} target t extends onnx {} target t extends «u» {}", "a target extends only one other", ""),
