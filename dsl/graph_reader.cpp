@@ -14,12 +14,14 @@ namespace {
 
 using syntax::Expr;
 using syntax::Kind;
+using Sizes = std::span<const std::pair<std::string, int64_t>>;
 using LocalOps = std::vector<std::shared_ptr<const Op>>;
 
 class GraphBuilder {
  public:
-  GraphBuilder(const Names& names, const Context& context, const LocalOps& ops, Draft::Leniency leniency)
-      : names_(names), ops_(ops), draft_(context), transcript_(draft_, graph_, false) {
+  GraphBuilder(const Names& names, const Context& context, const LocalOps& ops, Sizes sizes,
+               Draft::Leniency leniency)
+      : names_(names), ops_(ops), sizes_(sizes), draft_(context), transcript_(draft_, graph_, false) {
     draft_.written_leniency = leniency;
     surroundings_.value = [this](const Expr& expr) { return look_up(expr); };
     surroundings_.op = [this](std::string_view name) {
@@ -71,13 +73,17 @@ class GraphBuilder {
     if (in_type_ && (expr.text != "_" || expr.kind == Kind::kQuotedName)) symbols_.insert(expr.text);
     if (const auto term = terms_.find(expr.text); term != terms_.end() && !in_type_)
       return Value::term(term->second);
-    if (symbols_.contains(expr.text)) return Value::of(Extent::named(expr.text));
-    return std::nullopt;
+    if (!symbols_.contains(expr.text)) return std::nullopt;
+    Extent extent = Extent::named(expr.text);
+    for (const auto& [name, size] : sizes_) {
+      if (name == expr.text) extent = size;
+    }
+    return Value::of(extent);
   }
 
   Value body_of(const Expr& expr) const {
     auto body = std::make_shared<Body>();
-    body->graph = GraphBuilder(names_, draft_.context(), ops_, Draft::Leniency::kTotal).build(expr);
+    body->graph = GraphBuilder(names_, draft_.context(), ops_, sizes_, Draft::Leniency::kTotal).build(expr);
     const Expr& captures = expr.children[1];
     const Value count =
         captures.absent() ? Value::integer(0) : evaluate_closed(names_, draft_.context(), captures);
@@ -147,6 +153,7 @@ class GraphBuilder {
 
   const Names& names_;
   const LocalOps& ops_;
+  Sizes sizes_;
   Scope::Surroundings surroundings_;
   Graph graph_;
   Draft draft_;
@@ -175,7 +182,7 @@ std::shared_ptr<const Op> local_op(const syntax::Op& written) {
 }  // namespace
 
 Graph build_graph(const Names& names, const Context& context, const Expr& graph) {
-  return GraphBuilder(names, context, {}, Draft::Leniency::kOfInput).build(graph);
+  return GraphBuilder(names, context, {}, {}, Draft::Leniency::kOfInput).build(graph);
 }
 
 Value evaluate_closed(const Names& names, const Context& context, const Expr& expression) {
@@ -212,13 +219,20 @@ OptionValues GraphFile::options(const Names& names) const {
   return values;
 }
 
-Graph GraphFile::graph(const Names& names, const Context& context) const {
+Graph GraphFile::graph(const Names& names, const Context& context, Sizes sizes) const {
   LocalOps ops;
   for (const syntax::Declaration& declaration : declarations_) {
     if (const auto* op = std::get_if<syntax::Op>(&declaration.form)) ops.push_back(local_op(*op));
   }
-  return GraphBuilder(names, context, ops, Draft::Leniency::kOfInput)
-      .build(std::get<syntax::Graph>(declarations_.back().form).graph);
+  const auto build = [&](Sizes fixed) {
+    return GraphBuilder(names, context, ops, fixed, Draft::Leniency::kOfInput)
+        .build(std::get<syntax::Graph>(declarations_.back().form).graph);
+  };
+  Graph graph = build({});
+  if (sizes.empty()) return graph;
+  // This checks the sizes, but cannot reach the extents that the text computes from them.
+  fix_extents(graph, sizes);
+  return build(sizes);
 }
 
 }  // namespace rewrite::dsl

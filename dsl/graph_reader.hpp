@@ -20,7 +20,9 @@ class GraphFile {
   explicit GraphFile(SourceFile source);
 
   OptionValues options(const Names& names) const;  // From its `set` lines.
-  Graph graph(const Names& names, const Context& context) const;
+  // With sizes for named extents, as `fix_extents` takes them.
+  Graph graph(const Names& names, const Context& context,
+              std::span<const std::pair<std::string, int64_t>> sizes = {}) const;
 
  private:
   std::unique_ptr<const SourceFile> source_;

@@ -41,10 +41,11 @@ std::shared_ptr<const dsl::Rules> load_rules(const std::filesystem::path& home, 
 }
 
 Graph read_graph(const std::filesystem::path& path, const dsl::Names& names,
-                 const std::function<const Context&(const OptionValues&)>& make_context) {
+                 const std::function<const Context&(const OptionValues&)>& make_context,
+                 std::span<const std::pair<std::string, int64_t>> sizes) {
   if (absl::EqualsIgnoreCase(path.extension().string(), ".ir")) {
     const dsl::GraphFile file({path.string(), read_file(path)});
-    return file.graph(names, make_context(file.options(names)));
+    return file.graph(names, make_context(file.options(names)), sizes);
   }
   const onnx_io::Model model(path);
   const Value opset = Value::integer(model.opset());
@@ -53,17 +54,19 @@ Graph read_graph(const std::filesystem::path& path, const dsl::Names& names,
     throw Error("{}: the output keeps the model's opset, which is {}, so onnx.opset cannot be set",
                 path.string(), model.opset());
   }
-  return model.graph(context);
+  Graph graph = model.graph(context);
+  fix_extents(graph, sizes);
+  return graph;
 }
 
 Job::Job(std::shared_ptr<const dsl::Rules> rules, const Request& request, Stopwatch stopwatch)
     : path_(request.model), rules_(std::move(rules)), settings_(request.settings) {
   stages_.emplace_back("rules", stopwatch.lap());
-  graph_ = read_graph(path_, rules_->names(), [&](const OptionValues& from_file) -> const Context& {
+  const auto make_context = [&](const OptionValues& from_file) -> const Context& {
     return context_.emplace(rules_->library(), evaluator_,
                             options_for(rules_->library(), request, from_file));
-  });
-  fix_extents(graph_, request.sizes);
+  };
+  graph_ = read_graph(path_, rules_->names(), make_context, request.sizes);
   stages_.emplace_back("read", stopwatch.lap());
 }
 

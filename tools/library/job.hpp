@@ -19,7 +19,8 @@ std::shared_ptr<const dsl::Rules> load_rules(const std::filesystem::path& home, 
 
 // A `.ir` file, or else ONNX. `make_context` is given the options that the file sets, before it is converted.
 Graph read_graph(const std::filesystem::path& path, const dsl::Names& names,
-                 const std::function<const Context&(const OptionValues&)>& make_context);
+                 const std::function<const Context&(const OptionValues&)>& make_context,
+                 std::span<const std::pair<std::string, int64_t>> sizes = {});
 
 struct Request {
   std::string model;

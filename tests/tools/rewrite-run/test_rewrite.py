@@ -163,6 +163,17 @@ def test_a_rule_of_yours_that_did_nothing_gets_a_warning(run):
     ]
 
 
+def test_a_size_reaches_every_use_of_its_extent(run, tmp_path):
+    (tmp_path / "sized.ir").write_text(
+        "graph main(x: f32[n, 4], y: f32[2 * n]) { return reshape(x, [2 * n, 2]), y, min(n, 2) }"
+    )
+    run("sized.ir -o out.onnx --dim n=3")
+    session = onnxruntime.InferenceSession(tmp_path / "out.onnx")
+    assert [value.shape for value in session.get_inputs()] == [[3, 4], [6]]
+    folded, _, least = session.run(None, {"x": np.ones((3, 4), np.float32), "y": np.ones(6, np.float32)})
+    assert (folded.shape, least) == ((6, 2), 2)
+
+
 def test_a_size_fixes_the_inputs_and_outputs(run, tmp_path):
     run("model.ir -o out.onnx --dim n=2")
     session = onnxruntime.InferenceSession(tmp_path / "out.onnx")
