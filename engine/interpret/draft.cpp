@@ -14,6 +14,8 @@ namespace rewrite {
 namespace {
 
 constexpr int kDeepestLegalization = 100;
+// Any serial but 0 keeps a term from being merged with its likes.
+constexpr uint32_t kUnshared = 1;
 // A larger value is never computed.
 constexpr int64_t kMostComputedElements = int64_t{1} << 29;
 
@@ -165,6 +167,8 @@ Value Draft::infer_builtin(Term& term) {
       result.type = Type::compound(term.head.is(Builtin::kTuple) ? Type::Kind::kTuple : Type::Kind::kSequence,
                                    std::move(types));
       result.items = Value::list(std::move(items));
+      // Nothing in an empty sequence tells what it is a sequence of.
+      if (term.operands.empty()) term.head.serial = kUnshared;
       break;
     }
     case Builtin::kProject: {
@@ -204,7 +208,10 @@ Value Draft::infer_declared(Term& term, Leniency leniency) {
   Signature signature(*this, term.head, term.operands);
   if (Value problem = signature.check_operands(); problem.is_missing()) return problem;
   if (Value problem = signature.check_clauses(); problem.is_missing()) {
-    return op.external && leniency != Leniency::kNone ? Value() : problem;
+    if (!op.external || leniency == Leniency::kNone) return problem;
+    // Its declaration does not cover it, so it may be anything, even random.
+    term.head.serial = kUnshared;
+    return {};
   }
   if (!definition->result.absent()) {
     Value type = signature.result_type();

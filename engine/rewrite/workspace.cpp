@@ -134,7 +134,8 @@ Id Workspace::commit(Draft& draft, Id term, Id into) {
 }
 
 Id Workspace::commit_term(Draft::Term& term, Id into) {
-  if (term.head.op->stateful || term.head.is(Builtin::kInput)) term.head.serial = ++serial_;
+  if (term.head.op->stateful || term.head.is(Builtin::kInput) || term.head.serial != 0)
+    term.head.serial = ++serial_;
   if (term.equal != kNoId && into != kNoId) graph_.merge(into, term.equal);
   if (term.equal != kNoId) into = term.equal;
   const Id node =
