@@ -119,10 +119,8 @@ class Cutter : public Builder {
     }
     if (!type.has_rank() || type.count().value_or(0) > kMostLeafElements) throw Error("the leaf is unfit");
     if (facts.constant && facts.constant->get()) return add_literal(*facts.constant->get());
-    if (!facts.symbolic.is_none() && is_known(facts.symbolic) && type.element() == Element::kI64 &&
-        type.extents().size() <= 1) {
-      return add_builtin(Builtin::kExtents,
-                         {type.extents().empty() ? facts.symbolic.items()[0] : facts.symbolic});
+    if (!facts.symbolic.is_none() && is_known(facts.symbolic)) {
+      return add_builtin(Builtin::kExtents, {facts.symbolic, Value::of(type)});
     }
     return add_input(place, type);
   }
@@ -223,6 +221,7 @@ class Guesser : public Builder {
 
   Head head(size_t step) override {
     const Op& op = pattern_.steps[step].op ? *pattern_.steps[step].op : guess_op(pattern_.steps[step]);
+    if (op.builtin == Builtin::kCompute) throw Error("a program cannot be guessed");
     const Check* others = find_check(Check::Kind::kOthers, step);
     std::vector<Value> attributes;
     for (const Value& fallback : context_.defaults(op).items()) {

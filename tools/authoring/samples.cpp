@@ -5,7 +5,7 @@
 #include <cmath>
 #include <limits>
 
-#include "engine/interpret/facts.hpp"
+#include "engine/interpret/literal.hpp"
 
 namespace rewrite {
 namespace {
@@ -148,7 +148,15 @@ Graph with_static_extents(Graph graph, Sizes& sizes) {
 
 std::vector<Evaluated> evaluate_outputs(const Context& context, const Graph& graph,
                                         std::span<const Tensor> inputs) {
-  const std::vector<Evaluated> values = evaluate_nodes(context, graph, inputs);
+  Graph numeric = graph;
+  for (Node& node : numeric.nodes) {
+    if (!node.is(Builtin::kExtents)) continue;
+    const Type& type = node.attribute(1).type();
+    if (std::optional<Tensor> numbers = make_tensor(type.element(), type.shape(), node.attribute(0))) {
+      node = {.op = &context.builtin(Builtin::kConstant), .attributes = Value::list({Value::of(*numbers)})};
+    }
+  }
+  const std::vector<Evaluated> values = evaluate_nodes(context, numeric, inputs);
   std::vector<Evaluated> outputs;
   for (const Graph::Output& output : graph.outputs) outputs.push_back(values[output.node]);
   return outputs;
