@@ -13,6 +13,20 @@ constexpr int kLongestChain = 100;
 // A list of more elements than this would cost more than any rule could gain from it.
 constexpr int64_t kMostListedElements = 1 << 20;
 
+// An index expression that would take longer than this many steps has no value.
+constexpr double kMostSteps = 0x1p36;
+
+double steps_of(const Compute& program) {
+  std::vector<double> steps;  // For one value of each node, in its deepest nest of reductions.
+  for (const ScalarNode& node : program.nodes) {
+    double own = 1;
+    for (const uint32_t argument : node.arguments) own = std::max(own, steps[argument]);
+    for (uint32_t i = 0; i < node.count; ++i) own *= static_cast<double>(program.ranges[node.integer + i]);
+    steps.push_back(own);
+  }
+  return steps.back() * static_cast<double>(*element_count(program.shape));
+}
+
 }  // namespace
 
 Constant::Constant(Tensor tensor)
@@ -52,7 +66,10 @@ std::optional<Tensor> Constant::compute(const Thunk& thunk) {
   }
   const Evaluator& evaluator = thunk.context->evaluator();
   const Head& head = thunk.head;
-  if (head.is(Builtin::kCompute)) return evaluator.run(*head.attribute(0).payload<Compute>(), operands);
+  if (head.is(Builtin::kCompute)) {
+    const Compute& program = *head.attribute(0).payload<Compute>();
+    return steps_of(program) > kMostSteps ? std::nullopt : evaluator.run(program, operands);
+  }
   if (std::optional<Tensor> tensor = evaluator.run_native(*head.op, head.attributes, operands, thunk.type)) {
     return tensor;
   }

@@ -26,7 +26,8 @@ Evaluated value_of(const Draft& draft, Id term, const Op& op) {
   if (facts.type.is_absent()) return {Tensor()};
   if (facts.constant) {
     if (const Tensor* tensor = facts.constant->get()) return {*tensor};
-    return {.problem = fmt::format("{} divides by zero or reads out of bounds", op.name)};
+    return {.problem =
+                fmt::format("{} divides by zero or reads out of bounds, or is too much work", op.name)};
   }
   if (facts.items.is_none())
     return {.problem = fmt::format("no legalization gives the value of {}", op.name)};
