@@ -20,8 +20,16 @@ def test_an_unknown_op_keeps_every_kind_of_attribute(parse, rewrite):
     sparse = helper.make_sparse_tensor(values, numpy_helper.from_array(np.arange(3)), [9])
     kind = helper.make_tensor_type_proto(TensorProto.FLOAT, [2])
     words = helper.make_tensor("words", TensorProto.STRING, [1], [b"a"])
-    attributes = dict(i=-1, f=0.1, s=b"\xff\0", ints=[1, 2], floats=[1.0, 2.0], strings=["a"], t=values)
-    attributes |= dict(tensors=[values], sparse=sparse, kind=kind, words=words, results=7)
+    attributes = {
+        "i": -1,
+        "f": 0.1,
+        "s": b"\xff\0",
+        "ints": [1, 2],
+        "floats": [1.0, 2.0],
+        "strings": ["a"],
+        "t": values,
+    }
+    attributes |= {"tensors": [values], "sparse": sparse, "kind": kind, "words": words, "results": 7}
     node = model.graph.node[1]
     node.attribute.extend(helper.make_attribute(k, v, doc_string="doc") for k, v in attributes.items())
     node.attribute.add(name="empty", type=onnx.AttributeProto.FLOATS)
@@ -108,7 +116,8 @@ def test_constant_nodes_become_initializers(parse, rewrite, assert_same):
 
 def test_outputs_that_are_one_value_keep_their_names(parse, rewrite, assert_same):
     model = parse(
-        """(float[2,3] x) => (float[2,3] x, float[2,3] a, float[2,3] b, float[2,3] c, float[3] d, float[3] e) {
+        """(float[2,3] x) => (float[2,3] x, float[2,3] a, float[2,3] b, float[2,3] c,
+                              float[3] d, float[3] e) {
         a = Identity(x)  b = Tanh(x)  c = Tanh(a)  d = Neg(w)  e = Neg(w) }""",
         w=X[0],
     )
@@ -167,7 +176,8 @@ def test_nested_bodies_follow_the_values_that_they_capture(parse, rewrite, asser
     model = parse(
         """(float[2,3] x, bool c, int64 n) => (float[2,3] y, float[K,2,3] rows) {
         i = Identity(x)
-        y, rows = Loop(n, , i) <body = turn (int64 k, bool go, float[2,3] s) => (bool on, float[2,3] t, float[2,3] row) {
+        y, rows = Loop(n, , i) <body = turn (int64 k, bool go, float[2,3] s)
+                                       => (bool on, float[2,3] t, float[2,3] row) {
             on = Identity(go)
             t = If(c) <then_branch = yes () => (float[2,3] a) { a = Identity(i) },
                        else_branch = no () => (float[2,3] a) { m = Mul(s, w)  a = Tanh(m) }>
@@ -207,7 +217,8 @@ def test_overloads_of_one_function_may_call_each_other(parse, rewrite):
     model = parse(
         """(float[2,3] x) => (float[2,3] y) { y = acme.F:outer(x) }
         <domain: "acme", overload: "inner", opset_import: ["": 21]> F (p) => (q) { q = Neg(p) }
-        <domain: "acme", overload: "outer", opset_import: ["acme": 1]> F (p) => (q) { q = acme.F:inner(p) }""",
+        <domain: "acme", overload: "outer", opset_import: ["acme": 1]>
+        F (p) => (q) { q = acme.F:inner(p) }""",
         opset=21,
         ir_version=10,
         domains=["acme"],
