@@ -75,8 +75,11 @@ bool operands_fit(const Op& op, const Repeated<std::string>& names, bool has_cap
 
 class GraphReader {
  public:
-  GraphReader(Reading& reading, const onnx::GraphProto& graph)
-      : reading_(reading), source_(*reading.source), contents_(source_.contents(graph)) {
+  GraphReader(Reading& reading, const onnx::GraphProto& graph, const GraphReader* outer = nullptr)
+      : reading_(reading),
+        source_(*reading.source),
+        contents_(source_.contents(graph)),
+        may_repeat_(outer && (outer->may_repeat_ || !contents_.input().empty())) {
     graph_.name = graph.name();
     graph_.origin = make_origin(reading.source, graph);
   }
@@ -124,7 +127,13 @@ class GraphReader {
 
   Type declared_type(std::string_view name) const {
     const auto found = declared_.find(name);
-    return found == declared_.end() ? Type() : read_type(*found->second, reading_.named);
+    const Type type = found == declared_.end() ? Type() : read_type(*found->second, reading_.named);
+    return may_repeat_ && type.is_tensor() ? Type::tensor(type.element()) : type;
+  }
+
+  Type input_type(const onnx::ValueInfoProto& input) const {
+    const Type type = read_type(input, reading_.named);
+    return may_repeat_ ? type_in_any_turn(type, contents_.output()) : type;
   }
 
   NodeId absent() {
@@ -186,7 +195,7 @@ class GraphReader {
       const bool has_default = initializer != initializers.end();
       if (has_default && are_constant) continue;
       graph_.inputs.push_back(define(input.name(), {.op = &builtin(Builtin::kInput),
-                                                    .type = read_type(input, reading_.named),
+                                                    .type = input_type(input),
                                                     .origin = has_default ? initializer->second : nullptr}));
     }
   }
@@ -207,7 +216,7 @@ class GraphReader {
 
   Value read_body(const onnx::GraphProto& message, std::span<const Capture> captures) {
     auto body = std::make_shared<Body>();
-    body->graph = GraphReader(reading_, message).read(captures);
+    body->graph = GraphReader(reading_, message, this).read(captures);
     body->captures = static_cast<uint32_t>(captures.size());
     // Rules may move the body's nodes into this graph.
     std::ranges::copy(body->graph.local_ops, std::back_inserter(graph_.local_ops));
@@ -333,6 +342,8 @@ class GraphReader {
   Reading& reading_;
   const Source& source_;
   const onnx::GraphProto& contents_;
+  // A body with inputs may run many times, and the shapes that it declares may be those of its first turn.
+  bool may_repeat_;
   Graph graph_;
   Declarations declared_;
   absl::flat_hash_map<std::string_view, NodeId> values_;

@@ -48,6 +48,17 @@ Type read_type(const onnx::ValueInfoProto& value, const NamedExtents& named) {
   return Type::tensor(element, std::move(extents));
 }
 
+Type type_in_any_turn(const Type& declared, const Repeated<onnx::ValueInfoProto>& outputs) {
+  if (!declared.has_rank()) return declared;
+  const size_t rank = declared.extents().size();
+  for (const onnx::ValueInfoProto& output : outputs) {
+    const Type type = read_type(output, {});
+    if (type.element() != Element::kUnknown && type.element() != declared.element()) continue;
+    if (!type.has_rank() || type.extents().size() != rank) return Type::tensor(declared.element());
+  }
+  return Type::tensor(declared.element(), std::vector<Extent>(rank));
+}
+
 void refine_type(onnx::ValueInfoProto& value, const Type& type) {
   if (!type.is_tensor() || type.element() == Element::kUnknown) return;
   if (value.has_type() && !value.type().has_tensor_type()) return;

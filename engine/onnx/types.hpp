@@ -18,6 +18,9 @@ NamedExtents named_extents(const Repeated<onnx::ValueInfoProto>& inputs);
 
 Type read_type(const onnx::ValueInfoProto& value, const NamedExtents& named);
 
+// What is sure of a body's input, which any of its outputs of that element type may be fed back to.
+Type type_in_any_turn(const Type& declared, const Repeated<onnx::ValueInfoProto>& outputs);
+
 // Adds what `type` knows to the declaration, and changes no number there.
 void refine_type(onnx::ValueInfoProto& value, const Type& type);
 

@@ -248,3 +248,23 @@ def test_an_untyped_body_output_that_no_node_makes(parse, rewrite, assert_same, 
         }}> }}"""
     )
     assert_same(model, rewrite(model), x=X, n=np.array(2))
+
+
+@pytest.mark.parametrize(
+    ("declared", "step", "result"),
+    [
+        ("float[2]", "Concat<axis = 0>(s, x)", "float[?]"),
+        ("float[N]", "Concat<axis = 0>(s, x)", "float[?]"),
+        ("float[2]", "Unsqueeze(s, first)", "float[]"),
+    ],
+)
+def test_a_carried_value_may_outgrow_its_declared_shape(parse, rewrite, assert_same, declared, step, result):
+    model = parse(
+        f"""(float[N] x, int64 n) => (int64[K] sums) {{
+        last, sums = Loop(n, , x) <body = turn (int64 k, bool go, {declared} s) => (on, {result} t, sum) {{
+            on = Identity(go)  t = {step}
+            extents = Shape(s)  sum = ReduceSum<keepdims = 0>(extents)
+        }}> }}""",
+        first=np.array([0]),
+    )
+    assert_same(model, rewrite(model), x=X[0, :2], n=np.array(3))
