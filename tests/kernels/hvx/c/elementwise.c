@@ -98,7 +98,7 @@ int main(void) {
     test_binary(count, true, any_scale(-9, -5), false);
     test_binary(count, true, any_scale(-20, 8), true);
     test_binary(count, true, 0x1p-6, true);
-    test_quantize(count, any_scale(-60, 60));
+    test_quantize(count, (float)any_scale(-60, 60));
     test_quantize(count, 0.25);
   }
 }
