@@ -43,6 +43,8 @@ def run_session(text, folder):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, rewrite_run, tmp_path):
+    for folder in ("rules", "tests"):  # Examples name the project's files as from its root.
+        (tmp_path / folder).symlink_to(ROOT / folder)
     for kind, text in BLOCK.findall(page.read_text()):
         if kind == "console":
             run_session(text, tmp_path)
