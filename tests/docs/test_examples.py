@@ -1,8 +1,8 @@
 """Runs the examples in the docs, each page in a folder of its own and from top to bottom.
 
 A `rules` or `ir` block whose first line is a comment with a file's name is saved under that name; with
-", continued" after the name it is appended. Any other must load, and its tests must pass. In a `console` block,
-each `$` line is run, and must print the lines below it, where `...` stands for any text.
+", continued" after the name it is appended. Any other must load, and its tests must pass. In a `console`
+block, each `$` line is run, and must print the lines below it, where `...` stands for any text.
 """
 
 import os

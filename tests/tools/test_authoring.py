@@ -133,6 +133,11 @@ def test_check_says_what_it_could_not_show(run):
     assert "only its type keeps r" in run("check", rules="rule r: x * 1 => x")
 
 
+def test_the_standard_rules_all_fire_and_are_formatted(rewrite_run):
+    rewrite_run("test", "--strict", ROOT / "rules")
+    rewrite_run("fmt", "--check", ROOT / "rules")
+
+
 def test_the_standard_rules_hold(rewrite_run):
     summary = rewrite_run("check", ROOT / "rules").stderr.splitlines()[-1]
     total, held = map(int, re.match(r"(\d+) rules: (\d+) held", summary).groups())
@@ -192,13 +197,16 @@ def test_list(run):
 @pytest.mark.parametrize(
     "graph",
     [
-        r"graph `a b`(`x\`\n`: f32[`n m`, _], `not`: f32[], f32x: i64) { `if` = `x\`\n` + `not`  return `if`, f32x }",
+        r"graph `a b`(`x\`\n`: f32[`n m`, _], `not`: f32[], f32x: i64)"
+        r" { `if` = `x\`\n` + `not`  return `if`, f32x }",
         "graph main(x: f32[4]) { return x + [0.1, -0.0, inf, nan], tensor(f16[2], [0.1, 65504]), x, x }",
-        'graph main() { return tensor(u64[1], "ffffffffffffffff"), tensor(i4[2], "7f"), tensor(f32[300], range(300)) }',
-        "graph main() { return tensor(i64[], -9223372036854775807 - 1), tensor(bool[2], [true, false]), tensor(f32[0], []) }",
+        'graph main() { return tensor(u64[1], "ffffffffffffffff"), tensor(i4[2], "7f") }',
+        "graph main() { return tensor(f32[300], range(300)), tensor(f32[0], []) }",
+        "graph main() { return tensor(i64[], -9223372036854775807 - 1), tensor(bool[2], [true, false]) }",
         "graph main(x: f32[4]) { p = onnx.Split(x, num_outputs = 2, results = 2)  return p[1] }",
         "graph main(x: f32[n, 4]) { return reshape(x, [2 * n, 2]) }",
-        'set onnx.opset = 13  op a.B(*xs; k) is external  graph main(x: f32[4]) { return a.B(x, none, x, k = ["\\""]) }',
+        "set onnx.opset = 13  op a.B(*xs; k) is external "
+        'graph main(x: f32[4]) { return a.B(x, none, x, k = ["\\""]) }',
         """graph main(c: bool[], x: f32[4]) { return onnx.If(c, x,
              then_branch = graph t(x: f32[4]) captures 1 { return relu(x) },
              else_branch = graph e(x: f32[4]) captures 1 { return x }) }""",

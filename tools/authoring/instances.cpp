@@ -55,7 +55,7 @@ class Builder {
     std::string name = stem;
     for (int serial = 1;
          name.empty() || name == "_" || std::ranges::count(graph_.nodes, name, &Node::name) > 0; ++serial) {
-      name = fmt::format("{}{}", stem.size() > 0 && stem != "_" ? stem : "x", serial);
+      name = fmt::format("{}{}", !stem.empty() && stem != "_" ? stem : "x", serial);
     }
     graph_.inputs.push_back(
         graph_.add({.op = &context_.builtin(Builtin::kInput), .type = std::move(type), .name = name}));
