@@ -22,23 +22,16 @@ class Layers:
     """A model under construction, with seeded inputs."""
 
     def __init__(self, element):
-        self.element, self.random = (
-            element,
-            np.random.default_rng(ord(np.dtype(element).kind)),
-        )
+        self.element, self.random = element, np.random.default_rng(ord(np.dtype(element).kind))
         self.nodes, self.constants, self.feed, self.outputs = [], [], {}, {}
 
     def codes(self, shape, element=None):
         limits = np.iinfo(element or self.element)
-        return self.random.integers(limits.min, limits.max + 1, shape).astype(
-            limits.dtype
-        )
+        return self.random.integers(limits.min, limits.max + 1, shape).astype(limits.dtype)
 
     def middle(self):
         """A zero point that leaves room on both sides."""
-        return np.array(
-            np.iinfo(self.element).min + self.random.integers(100, 156), self.element
-        )
+        return np.array(np.iinfo(self.element).min + self.random.integers(100, 156), self.element)
 
     def near(self, scale):
         return np.float32(scale * self.random.uniform(0.8, 1.2))
@@ -46,16 +39,12 @@ class Layers:
     def name(self, operand):
         if isinstance(operand, str):
             return operand
-        self.constants.append(
-            numpy_helper.from_array(np.asarray(operand), f"c{len(self.constants)}")
-        )
+        self.constants.append(numpy_helper.from_array(np.asarray(operand), f"c{len(self.constants)}"))
         return self.constants[-1].name
 
     def node(self, op, *operands, **attributes):
         result = f"v{len(self.nodes)}"
-        self.nodes.append(
-            helper.make_node(op, list(map(self.name, operands)), [result], **attributes)
-        )
+        self.nodes.append(helper.make_node(op, list(map(self.name, operands)), [result], **attributes))
         return result
 
     def given(self, value):
@@ -63,47 +52,28 @@ class Layers:
         return f"x{len(self.feed) - 1}"
 
     def input(self, shape, scale):
-        return self.node(
-            "DequantizeLinear",
-            self.given(self.codes(shape)),
-            np.float32(scale),
-            self.middle(),
-        )
+        return self.node("DequantizeLinear", self.given(self.codes(shape)), np.float32(scale), self.middle())
 
     def weights(self, shape, scale, axis, form):
         element = np.uint8 if "unsigned" in form else np.int8
         count = [shape[axis]] if "per channel" in form else []
         scales = (scale * self.random.uniform(0.5, 1.5, count)).astype(np.float32)
-        zero_points = (
-            self.codes(count, element)
-            if "unsigned" in form
-            else np.zeros(count, element)
-        )
+        zero_points = self.codes(count, element) if "unsigned" in form else np.zeros(count, element)
         return self.node(
-            "DequantizeLinear",
-            self.codes(shape, element),
-            scales,
-            zero_points,
-            axis=axis,
+            "DequantizeLinear", self.codes(shape, element), scales, zero_points, axis=axis
         ), scales
 
     def output(self, label, value, scale):
-        self.outputs[
-            self.node("QuantizeLinear", value, np.float32(scale), self.middle())
-        ] = label
+        self.outputs[self.node("QuantizeLinear", value, np.float32(scale), self.middle())] = label
 
     def model(self):
         inputs = [
-            helper.make_tensor_value_info(
-                name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape
-            )
+            helper.make_tensor_value_info(name, helper.np_dtype_to_tensor_dtype(value.dtype), value.shape)
             for name, value in self.feed.items()
         ]
         outputs = [onnx.ValueInfoProto(name=name) for name in self.outputs]
         graph = helper.make_graph(self.nodes, "layers", inputs, outputs, self.constants)
-        model = helper.make_model(
-            graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)]
-        )
+        model = helper.make_model(graph, ir_version=9, opset_imports=[helper.make_opsetid("", 20)])
         return onnx.shape_inference.infer_shapes(model)
 
 
@@ -120,23 +90,16 @@ def check(layers, rewrite_run, tmp_path):
         model, folder = layers.model(), tmp_path / "out"
         onnx.save(model, tmp_path / "model.onnx")
         rewrite_run(tmp_path / "model.onnx", "--target", "hexagon", "-o", folder)
-        expected = onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS).run(
-            None, layers.feed
-        )
+        expected = onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS).run(None, layers.feed)
         inputs = list(layers.feed.values())
         sizes = [len(inputs), *(array.nbytes for array in inputs + expected)]
         given = b"".join(array.tobytes() for array in inputs)
         shutil.copy(HERE / "harness.c", folder)
         data = emulate(folder.glob("*.c"), tmp_path, sizes, given)
         for label, want in zip(layers.outputs.values(), expected, strict=True):
-            got, data = (
-                np.frombuffer(data[: want.nbytes], want.dtype),
-                data[want.nbytes :],
-            )
+            got, data = np.frombuffer(data[: want.nbytes], want.dtype), data[want.nbytes :]
             steps = np.abs(got.astype(float) - want.ravel())
-            assert steps.max() <= 1 and np.count_nonzero(steps) <= np.ceil(
-                share_off * steps.size
-            ), label
+            assert steps.max() <= 1 and np.count_nonzero(steps) <= np.ceil(share_off * steps.size), label
         return re.findall(r"\bhvx_(\w+)\(", (folder / "model.c").read_text())
 
     return compare
@@ -153,9 +116,7 @@ def add_convolution(layers, form, shape, outputs, window, gain=1.0, **attributes
     bias = layers.node("DequantizeLinear", bias, scales * x_scale, axis=0)
     y = layers.node("Conv", layers.input(shape, x_scale), weights, bias, **attributes)
     spread = 0.07 * np.sqrt(np.prod(filter_shape[1:]))
-    layers.output(
-        f"{form} {shape} {filter_shape} {attributes}", y, layers.near(spread / gain)
-    )
+    layers.output(f"{form} {shape} {filter_shape} {attributes}", y, layers.near(spread / gain))
 
 
 def test_convolutions(layers, check):
@@ -166,21 +127,14 @@ def test_convolutions(layers, check):
         ((2, 24, 9, 9), 40, (1, 1), {"strides": [2, 2]}),
         ((1, 2, 1, 1), 290, (1, 1), {}),
         ((2, 50, 7, 9), 70, (3, 3), {"pads": [0, 1, 2, 1]}),
-        (
-            (1, 6, 13, 11),
-            9,
-            (2, 5),
-            {"dilations": [3, 2], "strides": [1, 3], "pads": [4, 0, 1, 5]},
-        ),
+        ((1, 6, 13, 11), 9, (2, 5), {"dilations": [3, 2], "strides": [1, 3], "pads": [4, 0, 1, 5]}),
         ((1, 16, 2, 2), 33, (7, 7), {"pads": [3, 3, 3, 3]}),
         ((1, 40, 8, 8), 40, (3, 3), {"group": 5, "pads": [1, 1, 1, 1]}),
         ((1, 6, 5, 6), 100, (1, 1), {"group": 2}),
         ((1, 7, 6, 6), 14, (3, 3), {"group": 7}),
     ]
     for i, (shape, outputs, window, attributes) in enumerate(cases * 2):
-        add_convolution(
-            layers, WEIGHT_FORMS[i % 4], shape, outputs, window, **attributes
-        )
+        add_convolution(layers, WEIGHT_FORMS[i % 4], shape, outputs, window, **attributes)
     assert {"conv", "matmul", "transpose"} <= set(check())
 
 
@@ -195,15 +149,7 @@ def test_depthwise_convolutions(layers, check):
         ((2, 5, 6, 31), (1, 5), {"pads": [0, 2, 0, 2], "strides": [1, 3]}),
     ]
     for i, (shape, window, attributes) in enumerate(cases * 4):
-        add_convolution(
-            layers,
-            WEIGHT_FORMS[i % 4],
-            shape,
-            shape[1],
-            window,
-            group=shape[1],
-            **attributes,
-        )
+        add_convolution(layers, WEIGHT_FORMS[i % 4], shape, shape[1], window, group=shape[1], **attributes)
     assert check().count("depthwise") == 28
 
 
@@ -212,34 +158,17 @@ def test_random_convolutions(layers, check):
         return layers.random.choice(choices, count).tolist()
 
     for i in range(40):
-        groups, inputs, outputs = (
-            draw(1, 1, 2, 9, 37),
-            draw(1, 1, 3, 8),
-            draw(1, 1, 4, 35),
-        )
-        window, dilations, pads = (
-            draw(1, 2, 3, 5, count=2),
-            draw(1, 1, 2, count=2),
-            draw(0, 0, 1, 4, count=4),
-        )
-        least = [
-            max((window[a] - 1) * dilations[a] + 1 - pads[a] - pads[a + 2], 1)
-            for a in (0, 1)
-        ]
-        shape = (
-            draw(1, 2),
-            groups * inputs,
-            *(size + draw(0, 1, 5, 11) for size in least),
-        )
+        groups, inputs, outputs = draw(1, 1, 2, 9, 37), draw(1, 1, 3, 8), draw(1, 1, 4, 35)
+        window, dilations, pads = draw(1, 2, 3, 5, count=2), draw(1, 1, 2, count=2), draw(0, 0, 1, 4, count=4)
+        least = [max((window[a] - 1) * dilations[a] + 1 - pads[a] - pads[a + 2], 1) for a in (0, 1)]
+        shape = (draw(1, 2), groups * inputs, *(size + draw(0, 1, 5, 11) for size in least))
         attributes = {
             "group": groups,
             "dilations": dilations,
             "pads": pads,
             "strides": draw(1, 1, 2, 3, count=2),
         }
-        add_convolution(
-            layers, WEIGHT_FORMS[i % 4], shape, groups * outputs, window, **attributes
-        )
+        add_convolution(layers, WEIGHT_FORMS[i % 4], shape, groups * outputs, window, **attributes)
     # Windows in the padding all give the bias, so one value near a tie can be a large share of a layer.
     assert {"conv", "depthwise"} <= set(check(share_off=0.01))
 
@@ -259,9 +188,7 @@ def test_extreme_scales(layers, check):
         add_convolution(layers, "unsigned", (1, 8, 9, 9), 8, (3, 3), gain, group=8)
         for op in ("Add", "Mul"):
             y = layers.node(
-                op,
-                layers.input([3000], layers.near(0.03)),
-                layers.input([3000], layers.near(0.3)),
+                op, layers.input([3000], layers.near(0.03)), layers.input([3000], layers.near(0.3))
             )
             layers.output(f"{op} {gain}", y, layers.near(0.5 / gain))
     assert {"conv", "depthwise", "add", "add_wide", "multiply"} <= set(check())
@@ -269,37 +196,18 @@ def test_extreme_scales(layers, check):
 
 def test_ties_go_to_even(layers, check):
     for op, scale in [("Add", 1.0), ("Sub", 2.0), ("Mul", 8.0)]:
-        layers.output(
-            op,
-            layers.node(op, layers.input([2000], 0.5), layers.input([2000], 0.5)),
-            scale,
-        )
-    weights = layers.node(
-        "DequantizeLinear", layers.codes((8, 40), np.int8) // 32, np.float32(0.25)
-    )
-    layers.output(
-        "MatMul", layers.node("MatMul", layers.input([50, 8], 0.5), weights), 1.0
-    )
-    pooled = layers.node(
-        "AveragePool",
-        layers.input([1, 9, 8, 8], 0.5),
-        kernel_shape=[2, 2],
-        strides=[2, 2],
-    )
+        layers.output(op, layers.node(op, layers.input([2000], 0.5), layers.input([2000], 0.5)), scale)
+    weights = layers.node("DequantizeLinear", layers.codes((8, 40), np.int8) // 32, np.float32(0.25))
+    layers.output("MatMul", layers.node("MatMul", layers.input([50, 8], 0.5), weights), 1.0)
+    pooled = layers.node("AveragePool", layers.input([1, 9, 8, 8], 0.5), kernel_shape=[2, 2], strides=[2, 2])
     layers.output("AveragePool", pooled, 0.5)
-    layers.output(
-        "QuantizeLinear", layers.given(np.arange(-400, 400, dtype=np.float32) / 8), 0.25
-    )
-    assert {"add_wide", "multiply", "matmul", "average_pool", "quantize"} <= set(
-        check(share_off=0)
-    )
+    layers.output("QuantizeLinear", layers.given(np.arange(-400, 400, dtype=np.float32) / 8), 0.25)
+    assert {"add_wide", "multiply", "matmul", "average_pool", "quantize"} <= set(check(share_off=0))
 
 
 def test_dense_layers(layers, check):
     for form, (shape, outputs) in zip(
-        WEIGHT_FORMS,
-        [((1, 288), 100), ((2, 5, 33), 7), ((13, 64), 260), ((9, 1), 3)],
-        strict=True,
+        WEIGHT_FORMS, [((1, 288), 100), ((2, 5, 33), 7), ((13, 64), 260), ((9, 1), 3)], strict=True
     ):
         weights, _ = layers.weights((shape[-1], outputs), 0.01, 1, form)
         y = layers.node("MatMul", layers.input(shape, layers.near(0.05)), weights)
@@ -307,13 +215,7 @@ def test_dense_layers(layers, check):
     for form in WEIGHT_FORMS:
         weights, _ = layers.weights((90, 24), 0.01, 0, form)
         float_bias = layers.random.normal(0, 3, 90).astype(np.float32)
-        y = layers.node(
-            "Gemm",
-            layers.input((30, 24), layers.near(0.05)),
-            weights,
-            float_bias,
-            transB=1,
-        )
+        y = layers.node("Gemm", layers.input((30, 24), layers.near(0.05)), weights, float_bias, transB=1)
         layers.output(f"Gemm {form}", y, layers.near(0.1))
     kernels = check()
     assert kernels.count("matmul") + kernels.count("conv") == 8
@@ -329,11 +231,7 @@ def test_arithmetic_with_broadcasting(layers, check):
     ]
     for op, scale in [("Add", 0.08), ("Sub", 0.08), ("Mul", 0.2)]:
         for a, b in shapes:
-            y = layers.node(
-                op,
-                layers.input(a, layers.near(0.05)),
-                layers.input(b, layers.near(0.04)),
-            )
+            y = layers.node(op, layers.input(a, layers.near(0.05)), layers.input(b, layers.near(0.04)))
             layers.output(f"{op} {a} {b}", y, layers.near(scale))
     kernels = check()
     assert kernels.count("add") == 10 and kernels.count("multiply") == 5
@@ -346,15 +244,9 @@ def test_pools(layers, check):
     ]
     for shape in ([2, 5, 9, 10], [1, 130, 7, 6]):
         for window in windows:
-            for op, more in [
-                ("MaxPool", {}),
-                ("AveragePool", {}),
-                ("AveragePool", {"count_include_pad": 1}),
-            ]:
+            for op, more in [("MaxPool", {}), ("AveragePool", {}), ("AveragePool", {"count_include_pad": 1})]:
                 if not (more and "ceil_mode" in window):
-                    y = layers.node(
-                        op, layers.input(shape, layers.near(0.05)), **window, **more
-                    )
+                    y = layers.node(op, layers.input(shape, layers.near(0.05)), **window, **more)
                     layers.output(f"{op} {shape} {window} {more}", y, layers.near(0.05))
         y = layers.node("GlobalAveragePool", layers.input(shape, layers.near(0.05)))
         layers.output(f"GlobalAveragePool {shape}", y, layers.near(0.01))
@@ -365,29 +257,15 @@ def test_pools(layers, check):
 def test_softmax(layers, check):
     for shape in ([200, 10], [2, 3, 1000], [40, 129]):
         layers.output(
-            f"Softmax {shape}",
-            layers.node("Softmax", layers.input(shape, layers.near(0.1))),
-            1 / 250,
+            f"Softmax {shape}", layers.node("Softmax", layers.input(shape, layers.near(0.1))), 1 / 250
         )
     assert check().count("softmax") == 3
 
 
 def test_tables_are_exact(layers, check):
-    for op, count in [
-        ("Sin", 1000),
-        ("Erf", 129),
-        ("Sigmoid", 1),
-        ("HardSwish", 4096),
-        ("Gelu", 700),
-    ]:
-        layers.output(
-            op,
-            layers.node(op, layers.input([count], layers.near(0.06))),
-            layers.near(0.02),
-        )
-    layers.output(
-        "requantize", layers.input([999], layers.near(0.06)), layers.near(0.05)
-    )
+    for op, count in [("Sin", 1000), ("Erf", 129), ("Sigmoid", 1), ("HardSwish", 4096), ("Gelu", 700)]:
+        layers.output(op, layers.node(op, layers.input([count], layers.near(0.06))), layers.near(0.02))
+    layers.output("requantize", layers.input([999], layers.near(0.06)), layers.near(0.05))
     layers.output("Relu", layers.node("Relu", layers.input([999], 0.06)), 0.06)
     kernels = check(share_off=0)
     assert kernels.count("lut") == 6 and kernels.count("clamp") == 1
@@ -415,31 +293,17 @@ def test_quantizing_is_exact_next_to_ties(layers, check):
     ):
         ties = (np.arange(-156, 156, dtype=np.float32) + 0.5) * scale
         neighbours = ties.view(np.int32) + np.arange(-3, 4, dtype=np.int32)[:, None]
-        layers.output(
-            f"scale {scale}", layers.given(neighbours.view(np.float32)), scale
-        )
+        layers.output(f"scale {scale}", layers.given(neighbours.view(np.float32)), scale)
     assert set(check(share_off=0)) == {"quantize"}
 
 
 def test_concatenation_and_transposition(layers, check):
-    parts = [
-        layers.input([2, channels, 3, 5], layers.near(0.05)) for channels in (3, 140, 8)
-    ]
+    parts = [layers.input([2, channels, 3, 5], layers.near(0.05)) for channels in (3, 140, 8)]
     layers.output("Concat", layers.node("Concat", *parts, axis=1), layers.near(0.05))
-    for shape, order in [
-        ([3, 200, 7], [0, 2, 1]),
-        ([2, 3, 4, 5], [0, 2, 3, 1]),
-        ([130, 140], [1, 0]),
-    ]:
-        layers.outputs[
-            layers.node("Transpose", layers.given(layers.codes(shape)), perm=order)
-        ] = f"{shape}"
-    shuffled = layers.node(
-        "Transpose", layers.given(layers.codes([2, 2, 5, 3, 3])), perm=[0, 2, 1, 3, 4]
-    )
+    for shape, order in [([3, 200, 7], [0, 2, 1]), ([2, 3, 4, 5], [0, 2, 3, 1]), ([130, 140], [1, 0])]:
+        layers.outputs[layers.node("Transpose", layers.given(layers.codes(shape)), perm=order)] = f"{shape}"
+    shuffled = layers.node("Transpose", layers.given(layers.codes([2, 2, 5, 3, 3])), perm=[0, 2, 1, 3, 4])
     layers.outputs[shuffled] = "channel shuffle"
-    layers.outputs[
-        layers.node("Slice", layers.given(layers.codes([3, 90, 2])), [7], [80], [1])
-    ] = "Slice"
+    layers.outputs[layers.node("Slice", layers.given(layers.codes([3, 90, 2])), [7], [80], [1])] = "Slice"
     kernels = check(share_off=0)
     assert kernels.count("copy_rows") == 5 and kernels.count("transpose") >= 3
