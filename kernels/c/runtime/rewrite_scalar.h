@@ -8,6 +8,11 @@
 #include <stdint.h>
 #include <string.h>
 
+/* A fused multiply-add rounds once where the model rounds twice. GCC fuses none under -std=c11. */
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF
+#endif
+
 /* The offset, if a tensor of `count` elements has it. */
 static inline size_t scalar_inside(int64_t offset, int64_t count) {
   return offset >= 0 && offset < count ? (size_t)offset : 0;

@@ -307,3 +307,8 @@ def test_concatenation_and_transposition(layers, check):
     layers.outputs[layers.node("Slice", layers.given(layers.codes([3, 90, 2])), [7], [80], [1])] = "Slice"
     kernels = check(share_off=0)
     assert kernels.count("copy_rows") == 5 and kernels.count("transpose") >= 3
+
+
+def test_an_add_left_to_portable_c_is_exact(layers, check):
+    layers.output("Add", layers.node("Add", layers.input([4000], 0.3), layers.input([4000], 0.3)), 0.6)
+    assert "add" not in check(share_off=0)
