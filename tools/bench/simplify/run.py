@@ -32,7 +32,7 @@ import onnxslim
 
 ROOT = Path(__file__).resolve().parents[3]
 LEVELS = onnxruntime.GraphOptimizationLevel
-INFERENCE_ROUNDS = 60
+INFERENCE_ROUNDS = 40
 
 Tool = Callable[[Path, Path], object]
 Feed = dict[str, Any]
@@ -79,10 +79,10 @@ def nodes_in(path: Path) -> int:
     return count_nodes(onnx.inliner.inline_local_functions(onnx.load(path)).graph)
 
 
-def seconds_of(action: Callable[[], object]) -> float:
-    start = time.perf_counter()
+def seconds_of(action: Callable[[], object], clock: Callable[[], float] = time.perf_counter) -> float:
+    start = clock()
     action()
-    return time.perf_counter() - start
+    return clock() - start
 
 
 def attempt(tool: Tool, source: Path, output: Path, feed: Feed, repeats: int) -> Outcome | str:
@@ -105,9 +105,9 @@ def attempt(tool: Tool, source: Path, output: Path, feed: Feed, repeats: int) ->
 
 
 def relative_inference(paths: list[Path], feed: Feed) -> list[float]:
-    """Each model's time over the first's, fully optimized. They take turns, to meet the same load."""
-    sessions = [session(path, LEVELS.ORT_ENABLE_ALL) for path in paths]
-    rounds = [[seconds_of(partial(s.run, None, feed)) for s in sessions] for _ in range(INFERENCE_ROUNDS)]
+    """Each model's processor time over the first's, fully optimized, on one thread and taking turns."""
+    runs = [partial(session(path, LEVELS.ORT_ENABLE_ALL).run, None, feed) for path in paths]
+    rounds = [[seconds_of(run, time.thread_time) for run in runs] for _ in range(INFERENCE_ROUNDS)]
     return [statistics.median(times[k] / times[0] for times in rounds) for k in range(len(paths))]
 
 
