@@ -182,8 +182,9 @@ class Search {
       shrunk = std::ranges::any_of(smaller_instances(witness_->instance.graph), [&](const Graph& smaller) {
         try {
           std::optional<Witness> found = refute({witness_->instance.context, smaller}, kRoundsWhenShrinking);
-          if (found) witness_ = std::move(found);
-          return found.has_value();
+          if (!found) return false;
+          witness_ = std::move(found);
+          return true;
         } catch (const Error&) {
           return false;
         }
