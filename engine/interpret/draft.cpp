@@ -79,16 +79,7 @@ Value Draft::read(const Node& node, Operands operands, Leniency leniency) {
   made.source = &node;
   // Files often state stale shapes, so they are believed only where nothing else is known.
   if (!made.facts.type.has_rank() && !made.facts.type.is_compound()) {
-    // Nor is a static shape that comes of dynamic ones: it mostly dates from before an input was made
-    // dynamic.
-    const auto is_dynamic = [&](Id operand) {
-      return !std::ranges::all_of(facts(operand).type.extents(), &Extent::is_static);
-    };
-    const bool is_doubtful = node.type.count() && std::ranges::any_of(made.operands, is_dynamic);
-    const Type stated =
-        is_doubtful ? Type::tensor(node.type.element(), std::vector<Extent>(node.type.extents().size()))
-                    : node.type;
-    made.facts.type = join(made.facts.type, stated).value_or(made.facts.type);
+    made.facts.type = join(made.facts.type, node.type).value_or(made.facts.type);
   }
   return result;
 }

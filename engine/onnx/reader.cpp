@@ -128,7 +128,10 @@ class GraphReader {
   Type declared_type(std::string_view name) const {
     const auto found = declared_.find(name);
     const Type type = found == declared_.end() ? Type() : read_type(*found->second, reading_.named);
-    return may_repeat_ && type.is_tensor() ? Type::tensor(type.element()) : type;
+    if (may_repeat_ && type.is_tensor()) return Type::tensor(type.element());
+    // In a dynamic model, a wholly static shape mostly dates from before the inputs were made dynamic.
+    const bool is_doubtful = type.count() && !reading_.named.empty();
+    return is_doubtful ? Type::tensor(type.element(), std::vector<Extent>(type.extents().size())) : type;
   }
 
   Type input_type(const onnx::ValueInfoProto& input) const {

@@ -268,3 +268,12 @@ def test_a_carried_value_may_outgrow_its_declared_shape(parse, rewrite, assert_s
         first=np.array([0]),
     )
     assert_same(model, rewrite(model), x=X[0, :2], n=np.array(3))
+
+
+@pytest.mark.parametrize(("extent", "left"), [("N", ["Einsum", "Shape"]), ("1", [])])
+def test_a_static_shape_is_believed_only_in_a_static_model(parse, rewrite, extent, left):
+    model = parse(
+        f"""(float[{extent},4] x) => (int64[2] y) <float[1,4] e> {{
+        e = Einsum<equation = "ij->ij">(x)  y = Shape(e) }}"""
+    )
+    assert [node.op_type for node in rewrite(model).graph.node if node.op_type != "Identity"] == left
