@@ -84,7 +84,7 @@ template <typename... Rules> struct Brackets : Enclosed<Open<'['>, ']', Rules...
 template <typename... Rules> struct Braces : Enclosed<Open<'{'>, '}', Rules...> {};
 
 // Any number of items in brackets, where a last comma is allowed; one or more items outside them.
-template <typename Item> struct Items : opt<Item, star<Symbol<",">, Item>, opt<Symbol<",">>> {};
+template <typename Item> struct Items : opt<Item, star<Symbol<",">, sor<Item, not_at<one<','>>>>> {};
 template <typename Item> struct Several : seq<must<Item>, star<Symbol<",">, must<Item>>> {};
 
 // Every cycle of the grammar passes through this, which caps the depth.

@@ -57,6 +57,13 @@ phase p {
   CHECK(formatted(messy + "\n\n") == expected);
 }
 
+TEST_CASE("a last comma is kept once") {
+  const std::string text = "fn f(a,) => g(a, [1, 2,],)\n";
+  CHECK(tokens(formatted(text)) == tokens(text));
+  CHECK(std::ranges::count(formatted(text), ')') == 2);
+  CHECK(std::ranges::count(formatted(text), ',') == 5);
+}
+
 TEST_CASE("formatting keeps the tokens of the standard rules, and is idempotent") {
   for (const auto& entry : std::filesystem::recursive_directory_iterator(REWRITE_SOURCE_DIR "/rules")) {
     if (entry.path().extension() != ".rules") continue;
