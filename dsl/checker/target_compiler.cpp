@@ -49,8 +49,8 @@ class TargetCompiler {
     } else if (keyword == "accept" || keyword == "reject") {
       target_.verdicts.push_back(
           {selectors(statement), keyword == "accept", statement.qualifier.text, cost(statement)});
-    } else if (keyword == "cost" || keyword == "crossing") {
-      (keyword == "cost" ? target_.cost : target_.crossing) = cost(statement);
+    } else if (keyword == "default" || keyword == "crossing") {
+      (keyword == "default" ? target_.cost : target_.crossing) = cost(statement);
     } else if (keyword == "fidelity") {
       target_.precisions.push_back({fidelity_named(statement.qualifier), selectors(statement)});
     } else if (keyword == "set") {

@@ -21,7 +21,7 @@ struct Number : sor<Leaf<kInteger, IntegerDigits>, Leaf<kFloat, FloatDigits>> {}
 struct Keyword : BareWord<
     "and", "or", "not", "in", "is", "as", "if", "then", "else", "when", "let", "work", "return",
     "use", "option", "trait", "fn", "op", "legalize", "rule", "nofold", "kernel", "phase", "target", "for", "test",
-    "graph", "set", "run", "accept", "reject", "cost", "crossing", "fidelity", "emit",
+    "graph", "set", "run", "accept", "reject", "default", "cost", "crossing", "fidelity", "emit",
     "model", "expect", "fires", "never", "nodes", "partitions", "given", "yields", "fails"> {};
 struct Connective : BareWord<
     "and", "or", "not", "in", "if", "then", "else", "when", "let", "for", "work", "return"> {};
@@ -145,7 +145,7 @@ struct TargetStatement : sor<
     Line<"run", Several<PlainName>, Qualifier<"before">, success>,
     Line<"accept", Several<Selector>, Qualifier<"on">, opt<Word<"cost">, must<Expression>>>,
     NamesLine<"reject", Several<Selector>>,
-    ValuesLine<"cost", must<Expression>>,
+    ValuesLine<"default", must<Word<"cost">, Expression>>,
     ValuesLine<"crossing", must<Word<"cost">, Expression>>,
     NamesLine<"emit", must<PlainName>>,
     SettingLine<"set">,

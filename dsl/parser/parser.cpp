@@ -46,7 +46,7 @@ template <> constexpr auto kBeforeClose<Close<']'>> = "']'";
 template <> constexpr auto kBeforeClose<Close<'}'>> = "'}'";
 template <> constexpr auto kBeforeClose<BlockEnd<AnyDeclaration>> = "a declaration or '}'";
 template <> constexpr auto kBeforeClose<BlockEnd<TargetStatement>> =
-    "run, accept, reject, cost, crossing, fidelity, set, emit or '}'";
+    "run, accept, reject, default, crossing, fidelity, set, emit or '}'";
 template <> constexpr auto kBeforeClose<BlockEnd<TestStatement>> =
     "graph, model, target, set, fidelity, expect, fires, never, nodes, partitions, given, yields, fails or '}'";
 

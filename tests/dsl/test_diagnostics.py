@@ -76,7 +76,7 @@ RULES = [
     ("target t { run simplify before «export» }", "the target does not run this phase", ""),
     ("target t { accept «acme.*» }", "no op's name starts with this", ""),
     ("target t { accept «rellu» }", "no op named 'rellu'", "did you mean 'relu'?"),
-    ("target t { cost «wrok» }", "no variable named 'wrok'", "did you mean 'work'?"),
+    ("target t { default cost «wrok» }", "no variable named 'wrok'", "did you mean 'work'?"),
     ("target t { «emit» java }", "the only back end is `c`", ""),
     ("target t { set fold.qnn = «not true» }", "an option is set to a plain value", ""),
     ('use «"./missing.rules"»', "cannot read 'missing.rules': No such file or directory", ""),
@@ -109,7 +109,7 @@ RUNS = [
         "the legalization of f never ends",
         "it leads back to itself",
     ),
-    ("target onnx { cost «0 - 1» }", "a cost is a number from 0 up, but this is -1", ""),
+    ("target onnx { default cost «0 - 1» }", "a cost is a number from 0 up, but this is -1", ""),
 ]
 
 GRAPHS = [
