@@ -127,7 +127,8 @@ struct Set {
 struct Statement {
   Name keyword;
   // Phases, rules, selectors (`onnx.*`), or the one name or string after `set`, `given`, `target`, `emit`,
-  // `model` and `fails`. A selector `trait NAME` is spelled `?NAME`. For `fidelity`, the selectors after `with`.
+  // `model` and `fails`. A selector `trait NAME` is spelled `?NAME`. For `fidelity`, the selectors after
+  // `with`.
   std::vector<Name> names;
   Name qualifier;            // After `before` or `on`, or the level after `fidelity`.
   std::vector<Expr> values;  // A cost, a value, a count, patterns, or a kGraph.

@@ -41,7 +41,7 @@ std::string case_source(int seed, const testing::RandomCompute& random, int64_t 
 
 std::string output_of(const std::string& source) {
   const testing::ScratchFolder scratch;
-  const std::string folder = scratch.path();
+  const std::string& folder = scratch.path();
   write_file(folder + "/cases.c", source);
   // Without built-ins, the compiler leaves math functions to the library that the evaluator calls too.
   const std::string command = fmt::format(
