@@ -190,3 +190,28 @@ def test_the_output_is_the_same_on_any_number_of_threads(run, tmp_path, target, 
         run(f"long.ir -o {name.split('/')[0]} --target {target} -j {threads}")
         outputs.add((tmp_path / name).read_bytes())
     assert len(outputs) == 1
+
+
+def saturate_a_sum(run, tmp_path, flags):
+    """The report's one phase, for a sum of eight terms."""
+    total = "a"
+    for name in "bcdefgh":
+        total = f"plus({total}, {name})"
+    (tmp_path / "sum.ir").write_text(f"graph main(a, b, c, d, e, f, g, h) {{ return {total} }}")
+    run(f"sum.ir -o out.ir --target terms --rules sums.rules --report report.json {flags}")
+    return json.loads((tmp_path / "report.json").read_text())["phases"][0]
+
+
+def test_backing_off_takes_longer_to_the_same_graph(run, tmp_path):
+    eager, patient = (saturate_a_sum(run, tmp_path, flags) for flags in ("", "--back-off"))
+    assert eager["stop"] == patient["stop"] == "saturated"
+    assert len(patient["iterations"]) > len(eager["iterations"])
+    # A class for each subset, and a node for each leaf and each ordered way to split a subset.
+    whole = {"nodes": 3**8 - 2**9 + 1 + 8, "classes": 2**8 - 1}
+    assert patient["iterations"][-1] == eager["iterations"][-1] == whole
+
+
+def test_the_node_budget_is_barely_passed(run, tmp_path):
+    phase = saturate_a_sum(run, tmp_path, "--max-nodes 2000")
+    assert phase["stop"] == "node limit"
+    assert max(iteration["nodes"] for iteration in phase["iterations"]) <= 2040
