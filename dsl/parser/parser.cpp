@@ -58,9 +58,9 @@ template <> constexpr auto kWrong<EndQuote<'"'>> = "the string has no closing '\
 template <> constexpr auto kWrong<EndQuote<'`'>> = "the name has no closing '`' on its line";
 template <> constexpr auto kWrong<NoSecondComparison> = "comparisons do not chain; join them with 'and'";
 
-template <typename Rule> constexpr const char* kSpelling = nullptr;
-template <Text text> constexpr const char* kSpelling<Word<text>> = text.bytes;
-template <Text text> constexpr const char* kSpelling<Symbol<text>> = text.bytes;
+template <typename Rule> constexpr std::string_view kSpelling;
+template <Text text> constexpr std::string_view kSpelling<Word<text>> = text.bytes;
+template <Text text> constexpr std::string_view kSpelling<Symbol<text>> = text.bytes;
 // clang-format on
 
 template <typename Rule>
@@ -73,7 +73,7 @@ struct Messages : normal<Rule> {
     } else if constexpr (kExpected<Rule> != nullptr) {
       builder.expected(input.current(), kExpected<Rule>);
     } else {
-      static_assert(kSpelling<Rule> != nullptr, "a production under `must` needs a message");
+      static_assert(!kSpelling<Rule>.empty(), "a production under `must` needs a message");
       builder.expected(input.current(), fmt::format("'{}'", kSpelling<Rule>));
     }
   }
