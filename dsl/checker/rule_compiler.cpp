@@ -11,10 +11,6 @@ using Check = Pattern::Check;
 using Form = Expression::Kind;
 using Role = syntax::Rule::Role;
 
-bool is_attribute(const Expr& argument) {
-  return argument.kind == Kind::kNamed || argument.kind == Kind::kSpreadNamed;
-}
-
 // An operand without its annotations.
 struct Core {
   explicit Core(const Expr& operand) : expr(&operand) {

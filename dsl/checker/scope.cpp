@@ -39,10 +39,6 @@ Number parse_number(std::string_view digits, Span span) {
   return number;
 }
 
-bool is_attribute(const Expr& argument) {
-  return argument.kind == Kind::kNamed || argument.kind == Kind::kSpreadNamed;
-}
-
 bool is_run(const Expr& argument) {
   return argument.kind == Kind::kSpread ||
          (argument.kind == Kind::kTyped && argument.children[0].kind == Kind::kSpread);
@@ -68,6 +64,10 @@ std::optional<Value> built_in_value(std::string_view name) {
   if (name == "inf" || name == "nan") return Value::real(name == "inf" ? HUGE_VAL : NAN);
   if (const std::optional<Element> element = element_named(name)) return Value::of(*element);
   return std::nullopt;
+}
+
+bool is_attribute(const Expr& argument) {
+  return argument.kind == Kind::kNamed || argument.kind == Kind::kSpreadNamed;
 }
 
 Span callee_span(const Expr& call) {

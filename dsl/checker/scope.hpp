@@ -63,6 +63,9 @@ class Scope {
 // `none`, `true`, `inf`, `f32` and their kind.
 std::optional<Value> built_in_value(std::string_view name);
 
+// Whether an argument of a call is `name = value` or `**rest`, and so no operand.
+bool is_attribute(const syntax::Expr& argument);
+
 // The span of a call's callee.
 Span callee_span(const syntax::Expr& call);
 
