@@ -16,10 +16,29 @@ bool can_read(const Compute& program, std::span<const Tensor> operands) {
   });
 }
 
-Shape integers(const Value& list) {
+// Nothing if one is of another kind. An op's guards let `groups = 2.0` through, as it equals 2.
+std::optional<Shape> integers(std::span<const Value> values) {
   Shape result;
-  for (const Value& item : list.items()) result.push_back(item.integer());
+  for (const Value& value : values) {
+    if (!value.is(Value::Kind::kInteger)) return std::nullopt;
+    result.push_back(value.integer());
+  }
   return result;
+}
+
+const Value& attribute(const Op& op, const Value& attributes, std::string_view name) {
+  return attributes.items()[op.attribute_index(name).value()];
+}
+
+std::optional<reference::Window> window_of(const Op& op, const Value& attributes, size_t axes) {
+  const auto list = [&](std::string_view name) {
+    return integers(attribute(op, attributes, name).items()).value_or(Shape());
+  };
+  const Value& groups = attribute(op, attributes, "groups");
+  const reference::Window window{list("strides"), list("pads"), list("dilations"), groups.integer()};
+  const bool is_whole = groups.is(Value::Kind::kInteger) && window.strides.size() == axes &&
+                        window.pads.size() == 2 * axes && window.dilations.size() == axes;
+  return is_whole ? std::optional(window) : std::nullopt;
 }
 
 }  // namespace
@@ -39,26 +58,22 @@ std::optional<Tensor> ReferenceEvaluator::run_native(const Op& op, const Value& 
                                                      std::span<const Tensor> operands,
                                                      const Type& result) const {
   // A user's op may share a name with one of these, and mean something else.
-  if (op.span.file == nullptr || !op.span.file->standard || result.count().value_or(0) == 0)
-    return std::nullopt;
-  if (std::ranges::any_of(operands, [](const Tensor& operand) { return operand.count() == 0; }))
-    return std::nullopt;
-  const auto attribute = [&](std::string_view name) {
-    return attributes.items()[op.attribute_index(name).value()];
-  };
+  const bool is_standard = op.span.file != nullptr && op.span.file->standard;
+  const bool is_empty =
+      result.count().value_or(0) == 0 || std::ranges::count(operands, 0, &Tensor::count) > 0;
+  if (!is_standard || is_empty) return std::nullopt;
 
-  if (op.name == "reshape" && result.count() == operands[0].count())
+  if (op.name == "reshape" && result.count() == operands[0].count()) {
     return operands[0].reshaped(result.shape());
-  if (op.name == "permute_dims")
-    return reference::permute(operands[0], integers(attribute("axes")), result.shape());
+  }
   if (op.name == "matmul") return reference::matmul(operands[0], operands[1], result.shape());
+  if (op.name == "permute_dims") {
+    const std::optional<Shape> axes = integers(attribute(op, attributes, "axes").items());
+    if (axes) return reference::permute(operands[0], *axes, result.shape());
+  }
   if (op.name == "conv1d" || op.name == "conv2d" || op.name == "conv3d") {
-    const reference::Window window{integers(attribute("strides")), integers(attribute("pads")),
-                                   integers(attribute("dilations")), attribute("groups").integer()};
-    const size_t axes = result.extents().size() - 2;
-    if (window.strides.size() != axes || window.dilations.size() != axes || window.pads.size() != 2 * axes)
-      return std::nullopt;
-    return reference::convolve(operands[0], operands[1], window, result.shape());
+    const std::optional<reference::Window> window = window_of(op, attributes, result.extents().size() - 2);
+    if (window) return reference::convolve(operands[0], operands[1], *window, result.shape());
   }
   return std::nullopt;
 }

@@ -79,10 +79,10 @@ std::optional<Tensor> permute(const Tensor& x, const Shape& axes, const Shape& s
   if (moved.size() <= 1) return x.reshaped(shape);
   Tensor result(x.element(), shape);
   const int bits = bits_of(x.element());
-  (bits == 8    ? copy_tiles<uint8_t>
-   : bits == 16 ? copy_tiles<uint16_t>
-   : bits == 32 ? copy_tiles<uint32_t>
-                : copy_tiles<uint64_t>)(x, moved, result);
+  if (bits == 8) copy_tiles<uint8_t>(x, moved, result);
+  if (bits == 16) copy_tiles<uint16_t>(x, moved, result);
+  if (bits == 32) copy_tiles<uint32_t>(x, moved, result);
+  if (bits == 64) copy_tiles<uint64_t>(x, moved, result);
   return result;
 }
 

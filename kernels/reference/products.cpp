@@ -47,10 +47,9 @@ template <typename Real, typename Left, typename Pack>
 void multiply(const Product& product, const Left& left_of, const Pack& pack, Real* result) {
   constexpr int64_t kWidth = kPanelWidth<Real>;
   constexpr int64_t kTaskProducts = 1 << 19;
-  const auto [batches, rows, depth, columns] = product;
-  const int64_t across = (columns + kWidth - 1) / kWidth;
-  const int64_t panels = batches * across;
-  const int64_t per_task = std::max<int64_t>(1, kTaskProducts / (rows * depth * kWidth));
+  const int64_t across = (product.columns + kWidth - 1) / kWidth;
+  const int64_t panels = product.batches * across;
+  const int64_t per_task = std::max<int64_t>(1, kTaskProducts / (product.rows * product.depth * kWidth));
   parallel_for((panels + per_task - 1) / per_task, [&](size_t task) {
     std::vector<PanelRow<Real>> panel(product.depth, PanelRow<Real>::Zero());
     const int64_t first = static_cast<int64_t>(task) * per_task;
@@ -60,12 +59,15 @@ void multiply(const Product& product, const Left& left_of, const Pack& pack, Rea
       const int64_t width = std::min(kWidth, product.columns - column);
       pack(batch, column, width, Panel<Real>(panel));
       for (int64_t row = 0; row < product.rows;) {
-        const bool has_four = product.rows - row >= 4;
-        (has_four ? multiply_rows<Real, 0, 1, 2, 3>
-                  : multiply_rows<Real, 0>)(left_of(batch) + row * product.depth, panel,
-                                            result + (batch * product.rows + row) * product.columns + column,
-                                            product.columns, width);
-        row += has_four ? 4 : 1;
+        const Real* const left = left_of(batch) + row * product.depth;
+        Real* const out = result + (batch * product.rows + row) * product.columns + column;
+        if (product.rows - row >= 4) {
+          multiply_rows<Real, 0, 1, 2, 3>(left, panel, out, product.columns, width);
+          row += 4;
+        } else {
+          multiply_rows<Real, 0>(left, panel, out, product.columns, width);
+          row += 1;
+        }
       }
     }
   });

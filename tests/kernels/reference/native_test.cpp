@@ -29,13 +29,13 @@ TEST_CASE("a native kernel gives the bits of its legalization") {
            "(a: f64[2, 1, 5, 7], b: f64[3, 7, 9]) { return matmul(a, b) }",
            "(a: f32[4, 6], b: f32[2, 1, 6, 8]) { return matmul(a, b) }",
            "(x: f32[2, 3, 9, 11], w: f32[5, 3, 3, 3]) { return conv2d(x, w, pads = [1, 0, 2, 1]) }",
-           "(x: f32[1, 4, 12, 9], w: f32[6, 2, 2, 3]) { return conv2d(x, w, strides = [3, 2], dilations = "
-           "[2, 1], groups = 2) }",
-           "(x: f64[2, 5, 4, 4], w: f64[10, 1, 5, 5]) { return conv2d(x, w, pads = [5, 5, 5, 5], groups = 5) "
-           "}",
+           "(x: f32[1, 4, 12, 9], w: f32[6, 2, 2, 3]) {"
+           "  return conv2d(x, w, strides = [3, 2], dilations = [2, 1], groups = 2) }",
+           "(x: f64[2, 5, 4, 4], w: f64[10, 1, 5, 5]) {"
+           "  return conv2d(x, w, pads = [5, 5, 5, 5], groups = 5) }",
            "(x: f32[1, 2, 20], w: f32[3, 2, 4]) { return conv1d(x, w, pads = [2, 3], strides = [2]) }",
-           "(x: f32[1, 2, 4, 5, 6], w: f32[4, 2, 2, 3, 2]) { return conv3d(x, w, pads = [1, 0, 1, 0, 1, 1]) "
-           "}",
+           "(x: f32[1, 2, 4, 5, 6], w: f32[4, 2, 2, 3, 2]) {"
+           "  return conv3d(x, w, pads = [1, 0, 1, 0, 1, 1]) }",
            "(x: f32[300, 450]) { return permute_dims(x, axes = [1, 0]) }",
            "(x: u8[2, 35, 5, 9]) { return permute_dims(x, axes = [0, 2, 3, 1]) }",
            "(x: f16[3, 4, 5, 2]) { return permute_dims(x, axes = [2, 1, 0, 3]) }",
@@ -74,6 +74,13 @@ TEST_CASE("an infinite weight does not meet the padding") {
   std::vector<Tensor> inputs = testing::random_inputs(graph);
   inputs[1].set(0, static_cast<double>(INFINITY));
   CHECK(std::isfinite(testing::outputs_of(bench.context, graph, inputs)[0].real(0)));
+}
+
+TEST_CASE("a native kernel does not take a float for an integer") {
+  const testing::Workbench bench;
+  const Graph graph =
+      bench.graph("graph main(x: f32[1, 2, 5], w: f32[2, 1, 2]) { return conv1d(x, w, groups = 2.0) }");
+  CHECK_FALSE(native_result(graph, testing::random_inputs(graph)).has_value());
 }
 
 TEST_CASE("a user's op of a standard name keeps its own meaning") {
