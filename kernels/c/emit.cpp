@@ -1,30 +1,18 @@
 // The whole C back end: lower, ask the hooks, fuse what is left, order the steps, place the buffers, write.
 #include "kernels/c/emit.hpp"
 
-#include <array>
 #include <utility>
 
 #include "engine/support/files.hpp"
 #include "kernels/c/fusion.hpp"
 #include "kernels/c/lowering.hpp"
-#include "kernels/c/model.hpp"
 #include "kernels/c/portable.hpp"
+#include "kernels/c/sources.hpp"
 
 namespace rewrite::c {
 namespace {
 
-constexpr std::string_view kScalarFolder = "c/runtime";
-constexpr std::string_view kScalarHeader = "rewrite_scalar.h";
-
-void check_name(const std::string& name) {
-  if (!is_identifier(name)) throw Error("the name '{}' is not a C identifier", name);
-  // The output folder is on the include path.
-  constexpr auto kHeaders =
-      std::to_array<std::string_view>({"assert", "features", "float", "limits", "math", "stdbool", "stddef",
-                                       "stdint", "stdio", "stdlib", "string", "strings", "time"});
-  if (std::ranges::count(kHeaders, name) > 0)
-    throw Error("the name '{0}' would hide the standard header {0}.h", name);
-}
+constexpr std::string_view kScalarHeader = "c/runtime/rewrite_scalar.h";
 
 class Emitter {
  public:
@@ -44,8 +32,8 @@ class Emitter {
   Emitted run() && {
     for (size_t index = 0; index < graph_.inputs.size(); ++index) {
       const NodeId input = graph_.inputs[index];
-      model_.held[input] = {model_.add(
-          {Buffer::Kind::kInput, bytes_of(graph_.nodes[input].type), static_cast<int64_t>(index)})};
+      const int64_t bytes = bytes_of(graph_.nodes[input].type);
+      model_.held[input] = {model_.add({Buffer::Kind::kInput, bytes, static_cast<int64_t>(index)})};
     }
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) visit(id);
     for (const Graph::Output& output : graph_.outputs) bind_output(output.node);
@@ -54,8 +42,8 @@ class Emitter {
     }
     order_routines();
 
-    Emitted emitted{
-        .name = options_.name, .graph = std::move(lowered_.graph), .arena_bytes = plan_arena(model_.buffers)};
+    Emitted emitted{.name = options_.name, .graph = std::move(lowered_.graph)};
+    emitted.arena_bytes = plan_arena(model_.buffers);
     emitted.files = {header_file(model_, emitted), source_file(model_, emitted)};
     std::string weights = std::move(model_.weights).take();
     emitted.constant_bytes = std::ssize(weights);
@@ -130,8 +118,7 @@ class Emitter {
     }
     routine.body = portable_body(std::move(fused.program), operands, pass(group.back(), "", "y"));
     routines_[group.back()] = std::move(routine);
-    if (model_.required.try_emplace(std::filesystem::path(kScalarFolder) / kScalarHeader).second)
-      model_.headers.emplace_back(kScalarHeader);
+    model_.require(kScalarHeader, {}, true);
   }
 
   Step describe(const std::vector<NodeId>& group) const {
@@ -154,12 +141,9 @@ class Emitter {
     const auto run_waiting = [&](BufferId buffer) {
       if (const auto entry = waiting.extract(buffer)) append(entry.mapped());
     };
-    const auto is_weights = [&](const Routine::Parameter& parameter) {
-      return parameter.name == "y" || model_.buffers[parameter.buffer].kind == Buffer::Kind::kWeights;
-    };
     for (NodeId id = 0; id < routines_.size(); ++id) {
       if (!routines_[id]) continue;
-      if (routines_[id]->step.hook.empty() && std::ranges::all_of(routines_[id]->parameters, is_weights)) {
+      if (reads_only_weights(id)) {
         waiting[model_.held[id].front()] = id;
         continue;
       }
@@ -167,6 +151,15 @@ class Emitter {
       append(id);
     }
     for (const BufferId output : model_.outputs) run_waiting(output);
+  }
+
+  bool reads_only_weights(NodeId id) const {
+    const auto is_result_or_weights = [&](const Routine::Parameter& parameter) {
+      return parameter.buffer == model_.held[id].front() ||
+             model_.buffers[parameter.buffer].kind == Buffer::Kind::kWeights;
+    };
+    return routines_[id]->step.hook.empty() &&
+           std::ranges::all_of(routines_[id]->parameters, is_result_or_weights);
   }
 
   void append(NodeId id) {
@@ -206,17 +199,6 @@ class Emitter {
 };
 
 }  // namespace
-
-const std::vector<BufferId>& Model::buffers_of(const Graph& graph, NodeId node) {
-  const Node& source = graph.nodes[sources[node]];
-  std::vector<BufferId>& ids = held[sources[node]];
-  if (!ids.empty()) return ids;
-  if (source.is(Builtin::kConstant)) return ids = {add(source.literal())};
-  for (const Type& type : source.type.is_compound() ? source.type.items() : std::span(&source.type, 1)) {
-    ids.push_back(add(Buffer{.bytes = bytes_of(type)}));
-  }
-  return ids;
-}
 
 Emitted emit(const Context& context, const Graph& graph, const Hooks& hooks, const Options& options) {
   check_name(options.name);

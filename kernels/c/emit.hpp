@@ -40,8 +40,7 @@ struct Emitted {
 // Throws an Error if an extent is not static or an op has neither a kernel nor a legalization.
 Emitted emit(const Context& context, const Graph& graph, const Hooks& hooks, const Options& options);
 
-// Makes the folder if need be. Files that an earlier run wrote there are replaced or removed; others are
-// kept.
+// Makes the folder if need be. Files that an earlier run wrote there are replaced or removed, but no others.
 void write_folder(const Emitted& emitted, const std::filesystem::path& folder);
 
 // What runs in which kernel, and what in portable C. Each line ends in a line break.

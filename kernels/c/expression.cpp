@@ -44,8 +44,8 @@ Phrase infix(const Phrase& left, std::string_view symbol, const Phrase& right, B
 }
 
 Phrase call(std::string_view function, std::span<const Phrase> arguments) {
-  return {fmt::format("{}({}{}{})", function, arguments[0].text, arguments.size() > 1 ? ", " : "",
-                      arguments.size() > 1 ? arguments[1].text : "")};
+  if (arguments.size() == 1) return {fmt::format("{}({})", function, arguments[0].text)};
+  return {fmt::format("{}({}, {})", function, arguments[0].text, arguments[1].text)};
 }
 
 std::string_view function_name(ScalarOp op) {
@@ -115,9 +115,8 @@ Phrase integer_phrase(const Program& program, const Expression& expression,
   const Element result = held_as(expression);
   const bool is_narrow = result == Element::kI32 && held_as(left) == result && held_as(right) == result;
   const bool may_wrap = op == kMultiply && expression.bounds.high == INT64_MAX;
-  const Element type = is_narrow                                      ? Element::kI32
-                       : may_wrap || expression.type != Element::kI64 ? Element::kU64
-                                                                      : Element::kI64;
+  const Element wide = may_wrap || expression.type != Element::kI64 ? Element::kU64 : Element::kI64;
+  const Element type = is_narrow ? Element::kI32 : wide;
 
   std::vector<Phrase> widened(arguments.begin(), arguments.end());
   widened[0] = converted(widened[0], held_as(left), type);

@@ -71,9 +71,8 @@ class Expansions {
     const Node& source = graph_.nodes[id];
     const Type& type = graph_.nodes[view].type;
     if (source.is(Builtin::kConstant) && source.literal().count() == 1) {
-      const Element working = working_type(type.element());
-      return {is_float(working) ? builder_.real(source.literal().real(0), working)
-                                : builder_.integer(source.literal().integer(0), working)};
+      const Tensor& literal = source.literal();
+      return {builder_.constant(working_type(type.element()), literal.integer(0), literal.real(0))};
     }
     if (std::ranges::binary_search(group_, id)) {
       // All reads of a member are at one index.

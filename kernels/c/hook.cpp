@@ -38,16 +38,16 @@ class RecordedCall : public Call {
     const Type given = type(tensor);
     if (given.is_absent()) return "NULL";
     if (!given.is_tensor()) throw mistake(fmt::format("needs a tensor, not {}", given.text()));
-    return parameter(
-        fmt::format("const {}*", stored_type(given.element())), fmt::format("x{}", operands_++), [&] {
-          return tensor.is(Value::Kind::kTensor) ? model_->add(tensor.tensor())
-                                                 : model_->buffers_of(graph_, tensor.id()).front();
-        });
+    const auto buffer = [&] {
+      if (tensor.is(Value::Kind::kTensor)) return model_->add(tensor.tensor());
+      return model_->buffers_of(graph_, tensor.id()).front();
+    };
+    return parameter(fmt::format("const {}*", stored_type(given.element())), fmt::format("x{}", operands_++),
+                     buffer);
   }
 
   std::string result(size_t index) override {
-    const Type& whole = node().type;
-    const std::span<const Type> results = whole.is_compound() ? whole.items() : std::span(&whole, 1);
+    const std::span<const Type> results = result_types(node());
     if (index >= results.size()) throw mistake(fmt::format("needs an op with {} results", index + 1));
     return parameter(fmt::format("{}*", stored_type(results[index].element())),
                      results.size() == 1 ? "y" : fmt::format("y{}", index),
@@ -67,11 +67,7 @@ class RecordedCall : public Call {
   }
 
   void require(const std::filesystem::path& file, bool include) override {
-    if (model_ == nullptr) return;
-    model_->required.try_emplace(file.lexically_normal(), declaration_.span);
-    const std::string name = file.filename().string();
-    if (include && file.extension() == ".h" && std::ranges::count(model_->headers, name) == 0)
-      model_->headers.push_back(name);
+    if (model_ != nullptr) model_->require(file, declaration_.span, include);
   }
 
   void write(std::string_view statements) override { lines_.append(statements); }
@@ -89,10 +85,6 @@ class RecordedCall : public Call {
   void decline(std::string reason) override { answer_.declined = std::move(reason); }
 
  private:
-  SourceError mistake(std::string_view what) const {
-    return {declaration_.span, fmt::format("the hook '{}' {}", declaration_.hook, what)};
-  }
-
   std::string parameter(std::string type, std::string name, const std::function<BufferId()>& buffer) {
     if (model_ == nullptr) return name;
     const BufferId id = buffer();
@@ -116,21 +108,27 @@ class RecordedCall : public Call {
 }  // namespace
 
 const Value& Call::argument(size_t index) const {
-  const KernelCall& call = declaration();
-  if (index < call.arguments.size()) return call.arguments[index];
-  throw SourceError(call.span, fmt::format("the hook '{}' needs argument {}", call.hook, index + 1));
+  if (index < declaration().arguments.size()) return declaration().arguments[index];
+  throw mistake(fmt::format("needs argument {}", index + 1));
 }
 
 const Value& Call::named(std::string_view name) const {
-  const KernelCall& call = declaration();
-  if (const Value* value = call.find(name)) return *value;
-  throw SourceError(call.span, fmt::format("the hook '{}' needs the argument '{}'", call.hook, name));
+  if (const Value* value = declaration().find(name)) return *value;
+  throw mistake(fmt::format("needs the argument '{}'", name));
 }
 
 const Value& Call::attribute(std::string_view name) const {
   if (const std::optional<size_t> index = node().op->attribute_index(name)) return node().attribute(*index);
-  throw SourceError(declaration().span, fmt::format("the hook '{}' needs an op with the attribute '{}'",
-                                                    declaration().hook, name));
+  throw mistake(fmt::format("needs an op with the attribute '{}'", name));
+}
+
+Value Call::operand(size_t index) const {
+  if (index < node().operands.size()) return Value::term(node().operands[index]);
+  throw mistake(fmt::format("needs an op with {} operands", index + 1));
+}
+
+SourceError Call::mistake(std::string_view what, std::string_view hint) const {
+  return {declaration().span, fmt::format("the hook '{}' {}", declaration().hook, what), hint};
 }
 
 const Hook& Hooks::find(const KernelCall& declaration) const {

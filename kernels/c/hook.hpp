@@ -7,8 +7,8 @@
 //     if (call.type(x).count() < 128) return call.decline("it is shorter than a vector");
 //     call.require("acme/blur.h");
 //     call.require("acme/blur.c");
-//     call.write(fmt::format("blur({}, {}, {});", call.pointer(x), call.result(),
-//     call.named("radius").text()));
+//     const int64_t radius = call.named("radius").integer();
+//     call.write(fmt::format("blur({}, {}, {});", call.pointer(x), call.result(), radius));
 //   });
 //
 // Each call becomes a C function of its own. Every pointer that a hook is given is a multiple of 128, and the
@@ -37,13 +37,14 @@ class Call {
   const Value& argument(size_t index) const;
   const Value& named(std::string_view name) const;
   const Value& attribute(std::string_view name) const;  // Of the node.
-  Value operand(size_t index) const { return Value::term(node().operands.at(index)); }
+  Value operand(size_t index) const;                    // Likewise.
+  // "the hook 'NAME' WHAT", at the declaration.
+  SourceError mistake(std::string_view what, std::string_view hint = {}) const;
 
   // These three take an operand, or an argument that is a tensor.
   virtual Type type(const Value& tensor) const = 0;
   virtual const Tensor* literal(const Value& tensor) const = 0;  // Null if it is known only at run time.
-  // A C expression of type `const T*`, or NULL for an omitted operand. A literal is stored only if this is
-  // asked.
+  // A C expression of type `const T*`, or NULL for an omitted operand. Only this stores a literal.
   virtual std::string pointer(const Value& tensor) = 0;
 
   // A C expression of type `T*`.

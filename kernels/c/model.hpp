@@ -30,6 +30,7 @@ struct Model {
   }
   // The buffers of a node's results. A literal's is made when it is first asked for.
   const std::vector<BufferId>& buffers_of(const Graph& graph, NodeId node);
+  void require(const std::filesystem::path& file, Span declaration, bool include);  // As Call::require.
 
   std::string name;
   std::vector<Buffer> buffers;
@@ -42,6 +43,8 @@ struct Model {
   std::vector<std::string> headers;
 };
 
+std::span<const Type> result_types(const Node& node);
+
 // What a hook made of a node.
 struct Answer {
   Routine routine;
@@ -51,12 +54,5 @@ struct Answer {
 
 // Without a model, this only finds out whether the hook declines.
 Answer ask(const Hook& hook, const KernelCall& declaration, const Graph& graph, NodeId node, Model* model);
-
-// The header, and the source that holds the steps and the entry point.
-File header_file(const Model& model, const Emitted& emitted);
-File source_file(const Model& model, const Emitted& emitted);
-
-// Up to `text_limit` bytes are written as C, and more as a binary file that the assembler includes.
-std::vector<File> weight_files(const std::string& name, std::string bytes, int64_t text_limit);
 
 }  // namespace rewrite::c

@@ -75,8 +75,7 @@ class Writer {
                             program_[variable].extent()));
   }
 
-  // Writes the reductions that run side by side, takes them out of the block, and opens the loop for the
-  // rest.
+  // Writes the reductions that run side by side, takes them out of the block, and opens a loop for the rest.
   void open_strip(Block& innermost) {
     const Id axis = program_.axes.back();
     const int64_t extent = program_[axis].extent();
@@ -200,7 +199,7 @@ class Writer {
     const bool is_guarded = ends_in_guard(reduction, block, value);
     const Id result = is_guarded ? program_[value].arguments[0] : value;
     Block rest(block.begin(), block.end() - (is_guarded ? 1 : 0));
-    const auto is_shared = [&](Id id) { return !depends_on(program_[id], program_.axes.back()); };
+    const auto is_shared = [&](Id id) { return !program_[id].depends_on(program_.axes.back()); };
     const auto statement_is_shared = [&](const Statement& statement) { return is_shared(statement.id); };
     const bool opens_lanes =
         outside_lanes && !(is_guarded && is_shared(result) && std::ranges::all_of(rest, statement_is_shared));

@@ -4,17 +4,13 @@
 //   hook "c.call"("blur", x, N, files = ["blur.h", "blur.c"], scratch = 4 * N)      blur(x, N, y, scratch);
 #include <fmt/format.h>
 
-#include "kernels/c/hook.hpp"
+#include "kernels/c/model.hpp"
 #include "kernels/hvx/hooks.hpp"
 
 namespace rewrite::c {
 namespace {
 
 using Kind = Value::Kind;
-
-SourceError mistake(const Call& call, std::string_view message, std::string_view hint = {}) {
-  return {call.declaration().span, message, hint};
-}
 
 std::string argument_text(Call& call, const Value& value);
 
@@ -31,8 +27,7 @@ std::string list_text(Call& call, const Value& list) {
   } else if (all([](const Value& item) { return item.is(Kind::kTerm) || item.is(Kind::kTensor); })) {
     type = "void* const";
   } else {
-    throw mistake(call,
-                  fmt::format("a list for a C function holds numbers or tensors, unlike {}", list.text()));
+    throw call.mistake(fmt::format("passes lists of numbers or of tensors, not {}", list.text()));
   }
   return fmt::format("(const {}[]){{{}}}", type, fmt::join(texts, ", "));
 }
@@ -53,7 +48,7 @@ std::string argument_text(Call& call, const Value& value) {
     case Kind::kList:
       return list_text(call, value);
     default:
-      throw mistake(call, fmt::format("{} cannot be passed to a C function", value.text()));
+      throw call.mistake(fmt::format("cannot pass {} to a C function", value.text()));
   }
 }
 
@@ -62,26 +57,26 @@ void require_files(Call& call) {
       std::filesystem::absolute(call.declaration().span.file->path).parent_path();
   bool has_header = false;
   for (const Value& file : call.named("files").items()) {
-    if (!file.is(Kind::kString)) throw mistake(call, fmt::format("'files' holds paths, not {}", file.text()));
+    if (!file.is(Kind::kString))
+      throw call.mistake(fmt::format("needs paths in 'files', not {}", file.text()));
     call.require(folder / file.string());
     has_header |= file.string().ends_with(".h");
   }
   // With a declaration in sight, the C compiler checks and converts the arguments.
   if (!has_header) {
-    throw mistake(call, "'files' needs a header that declares the function",
-                  R"(as in files = ["mine.h", "mine.c"])");
+    throw call.mistake("needs a header in 'files' that declares the function",
+                       R"(as in files = ["mine.h", "mine.c"])");
   }
 }
 
 void call_function(Call& call) {
   const Value& function = call.argument(0);
   if (!function.is(Kind::kString) || !is_identifier(function.string())) {
-    throw mistake(call, fmt::format("{} is not the name of a C function", function.text()));
+    throw call.mistake(fmt::format("was given {}, which is not the name of a C function", function.text()));
   }
   for (const auto& [name, value] : call.declaration().named) {
     if (name != "files" && name != "scratch") {
-      throw mistake(call, fmt::format("the hook 'c.call' has no argument '{}'", name),
-                    "it has 'files' and 'scratch'");
+      throw call.mistake(fmt::format("has no argument '{}'", name), "it has 'files' and 'scratch'");
     }
   }
   require_files(call);
@@ -89,10 +84,11 @@ void call_function(Call& call) {
   std::vector<std::string> arguments;
   for (const Value& value : std::span(call.declaration().arguments).subspan(1))
     arguments.push_back(argument_text(call, value));
-  for (size_t index = 0; index < call.node().results; ++index) arguments.push_back(call.result(index));
+  for (size_t index = 0; index < result_types(call.node()).size(); ++index)
+    arguments.push_back(call.result(index));
   if (const Value* bytes = call.declaration().find("scratch")) {
     if (!bytes->is(Kind::kInteger))
-      throw mistake(call, fmt::format("'scratch' is a number of bytes, not {}", bytes->text()));
+      throw call.mistake(fmt::format("needs a number of bytes for 'scratch', not {}", bytes->text()));
     arguments.push_back("(void*)" + call.scratch(bytes->integer()));
   }
   call.write(fmt::format("{}({});", function.string(), fmt::join(arguments, ", ")));

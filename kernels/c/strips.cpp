@@ -14,13 +14,13 @@ using loops::Program;
 // What the reduction's body computes from `axis`. Nothing if some of that is not the body's own work.
 std::optional<std::vector<Id>> work_along(const Program& program, Id reduction, Id axis) {
   const Expression& whole = program[reduction];
-  if (!whole.is_reduction() || !depends_on(whole, axis)) return std::nullopt;
+  if (!whole.is_reduction() || !whole.depends_on(axis)) return std::nullopt;
   std::vector<Id> found = {reduction};
   absl::flat_hash_set<Id> seen = {axis};
   for (size_t next = 0; next < found.size(); ++next) {
     for (const Id id : program[found[next]].arguments) {
-      if (!depends_on(program[id], axis) || !seen.insert(id).second) continue;
-      const auto is_needed = [&](Id variable) { return depends_on(program[id], variable); };
+      if (!program[id].depends_on(axis) || !seen.insert(id).second) continue;
+      const auto is_needed = [&](Id variable) { return program[id].depends_on(variable); };
       if (std::ranges::none_of(whole.variables, is_needed)) return std::nullopt;
       found.push_back(id);
     }
@@ -46,10 +46,6 @@ double lane_cost(const Program& program, const std::vector<Id>& work, Id axis) {
 }
 
 }  // namespace
-
-bool depends_on(const Expression& expression, Id variable) {
-  return std::ranges::binary_search(expression.free, variable);
-}
 
 bool choose_strip_axis(Program& program) {
   if (program.can_fail()) return false;

@@ -19,6 +19,4 @@ bool choose_strip_axis(loops::Program& program);
 // Whether this statement of the innermost loop is a reduction that needs nothing else from that loop.
 bool runs_in_strips(const loops::Program& program, const loops::Statement& statement);
 
-bool depends_on(const loops::Expression& expression, loops::Id variable);
-
 }  // namespace rewrite::c

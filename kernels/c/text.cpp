@@ -1,7 +1,12 @@
 #include "kernels/c/text.hpp"
 
+#include <absl/strings/ascii.h>
+
 #include <algorithm>
 #include <cmath>
+#include <cstring>
+
+#include "engine/support/hash.hpp"
 
 namespace rewrite::c {
 
@@ -68,9 +73,18 @@ std::string string_literal(std::string_view bytes) {
 }
 
 bool is_identifier(std::string_view text) {
-  const auto is_letter = [](char c) { return c == '_' || (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z'); };
-  return !text.empty() && is_letter(text.front()) &&
-         std::ranges::all_of(text, [&](char c) { return is_letter(c) || (c >= '0' && c <= '9'); });
+  return !text.empty() && !absl::ascii_isdigit(text.front()) &&
+         std::ranges::all_of(text, [](char letter) { return letter == '_' || absl::ascii_isalnum(letter); });
+}
+
+uint64_t fingerprint(std::string_view bytes) {
+  uint64_t hash = mix(0, bytes.size());
+  for (size_t offset = 0; offset < bytes.size(); offset += sizeof hash) {
+    uint64_t word = 0;
+    std::memcpy(&word, bytes.data() + offset, std::min(sizeof word, bytes.size() - offset));
+    hash = mix(hash, word);
+  }
+  return hash;
 }
 
 void Lines::append(std::string_view lines) {

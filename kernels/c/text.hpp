@@ -23,6 +23,9 @@ std::string string_literal(std::string_view bytes);
 
 bool is_identifier(std::string_view text);
 
+// A hash that is written into files and read by later releases, as std::hash must not be.
+uint64_t fingerprint(std::string_view bytes);
+
 // Lines of C, indented by how deep in braces they are.
 class Lines {
  public:

@@ -59,6 +59,10 @@ Id Builder::real(double value, Element type) {
   return intern({.type = type, .real = value});
 }
 
+Id Builder::constant(Element type, int64_t if_integer, double if_float) {
+  return is_float(type) ? real(round_to(if_float, type), type) : integer(if_integer, type);
+}
+
 Id Builder::variable(int64_t extent) {
   if (extent <= 1) return integer(0);
   const auto id = static_cast<Id>(expressions_.size());
@@ -74,7 +78,7 @@ Ids Builder::variables(std::span<const int64_t> extents) {
 
 Id Builder::load(size_t operand, Element element, int64_t count, Id offset) {
   const Element type = working_type(element);
-  if (count == 0) return is_float(type) ? real(0, type) : integer(0, type);
+  if (count == 0) return zero(type);
   return intern({.op = kLoad,
                  .type = type,
                  .arguments = {offset},

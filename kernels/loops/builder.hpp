@@ -13,6 +13,8 @@ class Builder {
 
   Id integer(int64_t value, Element type = Element::kI64);
   Id real(double value, Element type);
+  Id constant(Element type, int64_t if_integer, double if_float);
+  Id zero(Element type) { return constant(type, 0, 0); }
   Id truth(bool value) { return integer(value ? 1 : 0, Element::kBool); }
   Id variable(int64_t extent);  // A new one, or 0 if it has at most one value.
   Ids variables(std::span<const int64_t> extents);

@@ -37,14 +37,8 @@ class Expander {
     if (std::ranges::find(result.demands, options) == result.demands.end()) result.demands.push_back(options);
   }
 
-  Id zero(Element type) { return is_float(type) ? builder_.real(0, type) : builder_.integer(0, type); }
-
-  Id constant(Element type, int64_t integer, double real) {
-    return is_float(type) ? builder_.real(round_to(real, type), type) : builder_.integer(integer, type);
-  }
-
   Expansion expand(const ScalarNode& node) {
-    if (node.op == kConstant) return {constant(node.type, node.integer, node.real)};
+    if (node.op == kConstant) return {builder_.constant(node.type, node.integer, node.real)};
     if (node.op == kVariable) return {variables_[node.integer]};
     if (node.op == kSelect) return select(node);
     if (node.op >= kReduceSum && node.op <= kReduceMin) return reduce(node);
@@ -61,7 +55,8 @@ class Expander {
       result.value = builder_.cast(arguments[0], static_cast<Element>(node.integer), node.type);
     } else {
       if (divides_integers(node)) {
-        demand(result, {builder_.apply(kNot, {builder_.apply(kEqual, {arguments[1], zero(node.type)})})});
+        const Id is_zero = builder_.apply(kEqual, {arguments[1], builder_.zero(node.type)});
+        demand(result, {builder_.apply(kNot, {is_zero})});
       }
       result.value = builder_.apply(node.op, arguments);
     }
@@ -85,9 +80,8 @@ class Expander {
     for (const bool outcome : {true, false}) {
       if (builder_[condition].is_constant() && (builder_[condition].integer != 0) != outcome) continue;
       for (Ids options : done_[node.arguments[outcome ? 1 : 2]].demands) {
-        if (std::ranges::any_of(options,
-                                [&](Id claim) { return builder_.implies(condition, outcome, claim); }))
-          continue;
+        const auto is_implied = [&](Id claim) { return builder_.implies(condition, outcome, claim); };
+        if (std::ranges::any_of(options, is_implied)) continue;
         if (!builder_[condition].is_constant())
           options.push_back(outcome ? builder_.apply(kNot, {condition}) : condition);
         demand(result, options);
@@ -102,7 +96,7 @@ class Expander {
         element_count(std::span(compute_.ranges).subspan(node.integer, node.count)).value_or(INT64_MAX);
     if (length == 0) {
       const Expression identity = identity_of({.op = node.op, .type = node.type});
-      return {constant(node.type, identity.integer, identity.real)};
+      return {builder_.constant(node.type, identity.integer, identity.real)};
     }
     const Ids variables(variables_.begin() + node.integer, variables_.begin() + node.integer + node.count);
     const Expansion& body = done_[node.arguments[0]];

@@ -6,6 +6,8 @@
 
 #include <absl/container/inlined_vector.h>
 
+#include <algorithm>
+
 #include "engine/ir/compute.hpp"
 
 namespace rewrite::loops {
@@ -33,6 +35,7 @@ struct Expression {
   bool is_sum() const { return op == ScalarOp::kAdd && type == Element::kI64; }
   bool is_reduction() const { return op >= ScalarOp::kReduceSum && op <= ScalarOp::kReduceMin; }
   bool is_constant() const { return op == ScalarOp::kConstant; }
+  bool depends_on(Id variable) const { return std::ranges::binary_search(free, variable); }
   int64_t extent() const { return bounds.high + 1; }  // Of a variable.
   int64_t coefficient_of(Id argument) const;          // In a sum.
 

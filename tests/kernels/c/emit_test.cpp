@@ -45,8 +45,8 @@ Emitted emit_and_check(const testing::Workbench& bench, const std::string& text,
   write_folder(emitted, folder.path());
   write_file(folder.path() + "/main.c", main_source(graph, inputs));
   const std::string command = fmt::format(
-      "cd '{}' && cc -std=c11 -Wall -Wextra -Werror -fno-builtin -ffp-contract=off *.c -lm && ./a.out > "
-      "output",
+      "cd '{}' && cc -std=c11 -Wall -Wextra -Werror -fno-builtin -ffp-contract=off *.c -lm && "
+      "./a.out > output",
       folder.path());
   REQUIRE(std::system(command.c_str()) == 0);
 

@@ -33,8 +33,8 @@ std::string case_source(int seed, const testing::RandomCompute& random, int64_t 
   lines.add("return 0;");
   lines.close();
   lines.add(
-      "static void case_{0}(void) {{ static {1} y[{2}]; putchar(compute_{0}(y)); fwrite(y, sizeof y, 1, "
-      "stdout); }}",
+      "static void case_{0}(void) {{ static {1} y[{2}];\n"
+      "putchar(compute_{0}(y)); fwrite(y, sizeof y, 1, stdout); }}",
       seed, stored_type(random.compute.element), count);
   return lines.text();
 }
@@ -46,9 +46,8 @@ std::string output_of(const std::string& source) {
   // Without built-ins, the compiler leaves math functions to the library that the evaluator calls too.
   const std::string command = fmt::format(
       "cd '{}' && cc -std=c11 -pedantic -Wall -Werror -Wno-overlength-strings -Wno-tautological-compare "
-      "-Wno-bool-compare "
-      "-fno-builtin -ffp-contract=off -fsanitize=undefined,float-cast-overflow "
-      "-fsanitize-undefined-trap-on-error "
+      "-Wno-bool-compare -fno-builtin -ffp-contract=off "
+      "-fsanitize=undefined,float-cast-overflow -fsanitize-undefined-trap-on-error "
       "-I '{}/kernels/c/runtime' cases.c -lm -o cases && ./cases > output",
       folder, REWRITE_SOURCE_DIR);
   CAPTURE(command);
@@ -90,9 +89,7 @@ TEST_CASE("portable C computes what the evaluator does, and fails where it fails
 TEST_CASE("a name cannot end its string or its comment") {
   CHECK(string_literal("a\"b\\") == R"("a\042b\134")");
   CHECK(string_literal("*/ x /*\n") == R"("\052/ x /\052\012")");
-  CHECK(string_literal(std::string_view("\0"
-                                        "1?",
-                                        3)) == R"("\0001\077")");
+  CHECK(string_literal(std::string{'\0', '1', '?'}) == R"("\0001\077")");
 }
 
 }  // namespace

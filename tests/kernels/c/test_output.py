@@ -4,6 +4,7 @@ import ctypes
 import re
 import shutil
 import subprocess
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -117,6 +118,24 @@ def test_names_stay_text(emit, tmp_path):
     np.testing.assert_array_equal(Built(tmp_path / "out").run(floats(2))[0], -floats(2))
 
 
+def test_names_from_an_onnx_file_stay_text(rewrite_run, tmp_path):
+    names = [b"*/ x /*", b"\r\n#error\r", b"*??/\n/", b"end\\", b"'\"", b"\xff\xc0\0", b"{0} %s", b"/"]
+    # Protobuf would not take these from Python, so they replace stand-ins of their length.
+    stand_ins = [chr(ord("P") + index) * 12 for index in range(len(names))]
+    nodes = [onnx.helper.make_node("Neg", [stand_ins[0]], [stand_ins[1]])]
+    nodes += [onnx.helper.make_node("Add", [stand_ins[0], a], [b]) for a, b in pairwise(stand_ins[1:])]
+    values = [onnx.helper.make_tensor_value_info(name, onnx.TensorProto.FLOAT, [2]) for name in stand_ins]
+    graph = onnx.helper.make_graph(nodes, stand_ins[2], values[:1], values[1:])
+    data = onnx.helper.make_model(graph, opset_imports=[onnx.helper.make_opsetid("", 17)]).SerializeToString()
+    for stand_in, name in zip(stand_ins, names, strict=True):
+        data = data.replace(stand_in.encode(), name.rjust(12, b"_"))
+    (tmp_path / "model.onnx").write_bytes(data)
+    rewrite_run(tmp_path / "model.onnx", "--target", "c", "-o", tmp_path / "out")
+    x = np.float32([1, 2])
+    np.testing.assert_array_equal(Built(tmp_path / "out").run(x), np.outer(range(-1, 6), x))
+    assert all(path.read_bytes().isascii() for path in (tmp_path / "out").iterdir())
+
+
 def test_a_dynamic_extent_needs_dim(emit, tmp_path):
     graph = "graph main(x: f32[batch, width]) { return -x }"
     assert "--dim batch=SIZE --dim width=SIZE" in emit(graph, status=1)
@@ -134,7 +153,7 @@ def test_an_op_with_no_lowering_is_named(emit):
     assert "cannot write C for 'acme.secret' (which gives 'y')" in message
 
 
-@pytest.mark.parametrize(("name", "message"), [("a-b", "not a C identifier"), ("math", "would hide")])
+@pytest.mark.parametrize(("name", "message"), [("a-b", "not a C identifier"), ("signal", "would hide")])
 def test_a_name_that_would_not_compile_is_refused(emit, name, message):
     assert message in emit("graph main(x: f32[2]) { return -x }", "--name", name, status=1)
 
@@ -145,6 +164,36 @@ def test_two_models_share_a_folder(emit, tmp_path):
     x = floats(2)
     np.testing.assert_array_equal(Built(tmp_path / "out", "first").run(x)[0], -x)
     np.testing.assert_array_equal(Built(tmp_path / "out", "second").run(x)[0], abs(x))
+
+
+def test_a_model_does_not_overwrite_another(emit, tmp_path):
+    graph = "graph main(x: f32[2]) { return x + tensor(f32[2], [1, 2]) }"
+    emit(graph, "--name", "net")
+    assert "belongs to another model" in emit(graph, "--name", "net_weights", status=1)
+    assert Built(tmp_path / "out", "net").run(np.float32([3, 5]))[0].tolist() == [4, 7]
+
+
+def test_a_shared_kernel_goes_with_the_last_model_that_needs_it(emit, tmp_path):
+    source = shutil.copytree(EXAMPLE, tmp_path / "kernel")
+    with_kernel = [(source / "model.ir").read_text(), "--rules", source / "running_sum.rules"]
+    without, copy = "graph main(x: f32[2]) { return -x }", tmp_path / "out/running_sum.c"
+    emit(*with_kernel, "--name", "first")
+    with (source / "running_sum.c").open("a") as kernel:
+        kernel.write("/* A later version. */\n")
+    emit(*with_kernel, "--name", "second")
+    emit(without, "--name", "second")
+    assert copy.read_text().endswith("version. */\n")
+    emit(without, "--name", "first")
+    assert not copy.exists()
+
+
+def test_a_manifest_of_the_first_release_is_understood(emit, tmp_path):
+    out = tmp_path / "out"
+    out.mkdir()
+    (out / "old.c").write_text('#include "gone.h"\n')
+    (out / "model.manifest").write_bytes(b"4a745c0d3c7ea611 old.c\r\n")
+    emit("graph main(x: f32[2]) { return -x }")
+    assert not (out / "old.c").exists()
 
 
 def test_the_example_kernel_and_the_manuals_program(rewrite_run, tmp_path):
@@ -167,11 +216,8 @@ def test_only_our_own_unchanged_files_are_removed(emit, tmp_path):
     emit(*with_kernel)
     assert (out / "running_sum.c").exists()
     emit("graph main(x: f32[2]) { return -x }")
-    assert [(out / name).exists() for name in ("notes.c", "running_sum.h", "running_sum.c")] == [
-        True,
-        True,
-        False,
-    ]
+    assert (out / "notes.c").exists() and (out / "running_sum.h").exists()
+    assert not (out / "running_sum.c").exists()
 
     emit(*with_kernel)
     (out / "running_sum.c").write_text("int changed;")
@@ -209,6 +255,7 @@ def test_a_kernel_gets_every_kind_of_argument(emit, tmp_path):
         ('"c.call"("f();", x, files = ["f.h"])', "not the name of a C function"),
         ('"c.call"("f", x, file = "f.h")', "has no argument 'file'"),
         ('"c.alias"(3)', "needs a tensor"),
+        ('"hvx.lut"', "needs an op with 2 operands"),
     ],
 )
 def test_a_mistake_in_a_kernel_declaration_is_placed(emit, hook, message):
