@@ -15,22 +15,21 @@ constexpr int kPairs = 256 * 256;
 constexpr int kAllowedMisses = kPairs / 1000;
 
 // ONNX's result for the codes a and b, at index 256 * a + b.
-std::vector<std::uint8_t> expected_codes(const Sum& sum) {
-  std::vector<std::uint8_t> codes(kPairs);
+std::vector<uint8_t> expected_codes(const Sum& sum) {
+  std::vector<uint8_t> codes(kPairs);
   for (int i = 0; i < kPairs; ++i) {
     const int a_code = i / 256;
     const int b_code = i % 256;
     const float a = static_cast<float>(a_code - sum.a.zero_point) * sum.a.scale;
     const float b = static_cast<float>(sum.b_sign * (b_code - sum.b.zero_point)) * sum.b.scale;
     const float code = std::nearbyint((a + b) / sum.output.scale) + static_cast<float>(sum.output.zero_point);
-    codes[i] = static_cast<std::uint8_t>(std::clamp(code, 0.0F, 255.0F));
+    codes[i] = static_cast<uint8_t>(std::clamp(code, 0.0F, 255.0F));
   }
   return codes;
 }
 
 template <typename Layer, typename Model>
-std::optional<Checked<Layer>> check(const Layer& layer, const std::vector<std::uint8_t>& expected,
-                                    Model model) {
+std::optional<Checked<Layer>> check(const Layer& layer, const std::vector<uint8_t>& expected, Model model) {
   int misses = 0;
   for (int i = 0; i < kPairs; ++i) {
     const int error = std::abs(std::clamp(model(i / 256, i % 256), 0, 255) - expected[i]);
@@ -49,7 +48,7 @@ struct Line {
 };
 
 // The line with these weights that gives every expected code, if there is one.
-std::optional<Line> with_exact_bias(Line line, const std::vector<std::uint8_t>& expected) {
+std::optional<Line> with_exact_bias(Line line, const std::vector<uint8_t>& expected) {
   int least = std::numeric_limits<int>::min();
   int most = std::numeric_limits<int>::max();
   for (int i = 0; i < kPairs && least <= most; ++i) {
@@ -64,7 +63,7 @@ std::optional<Line> with_exact_bias(Line line, const std::vector<std::uint8_t>& 
 
 // Tries weights near the rounded ones for an exact line, and else keeps the rounded ones.
 Line fit_line(const Sum& sum, double a_ratio, double b_ratio, int bits,
-              const std::vector<std::uint8_t>& expected) {
+              const std::vector<uint8_t>& expected) {
   const auto line_at = [&](int a_nudge, int b_nudge) {
     const int a = static_cast<int>(std::lround(std::ldexp(a_ratio, bits))) + a_nudge;
     const int b = static_cast<int>(std::lround(std::ldexp(b_ratio, bits))) + b_nudge;
@@ -81,12 +80,12 @@ Line fit_line(const Sum& sum, double a_ratio, double b_ratio, int bits,
 }
 
 // Base 128, with the two lower digits from -64 to 63 so that their products fit 16 bits.
-void split_digits(int weight, std::int8_t* digits) {
+void split_digits(int weight, int8_t* digits) {
   for (int i = 0; i < 2; ++i) {
-    digits[i] = static_cast<std::int8_t>(((weight + 64) & 127) - 64);
+    digits[i] = static_cast<int8_t>(((weight + 64) & 127) - 64);
     weight = (weight - digits[i]) / 128;
   }
-  digits[2] = static_cast<std::int8_t>(weight);
+  digits[2] = static_cast<int8_t>(weight);
 }
 
 hvx_add_layer to_layer(const Line& line, int flip) {
@@ -95,14 +94,14 @@ hvx_add_layer to_layer(const Line& line, int flip) {
   split_digits(line.b_weight, layer.b_digits);
   // The low bias takes the sign that leaves the lowest digit's sum room in 16 bits.
   const bool downward = layer.a_digits[0] + layer.b_digits[0] > 0;
-  layer.low_bias = static_cast<std::int16_t>((line.bias & 0x3FFF) - (downward ? 0x4000 : 0));
-  layer.high_bias = static_cast<std::int16_t>((line.bias - layer.low_bias) >> 14);
+  layer.low_bias = static_cast<int16_t>((line.bias & 0x3FFF) - (downward ? 0x4000 : 0));
+  layer.high_bias = static_cast<int16_t>((line.bias - layer.low_bias) >> 14);
   return layer;
 }
 
 int run_add(const hvx_add_layer& layer, int a, int b) {
   const auto digit = [&](int i, int carry) {
-    return static_cast<std::int16_t>(a * layer.a_digits[i] + b * layer.b_digits[i] + carry);
+    return static_cast<int16_t>(a * layer.a_digits[i] + b * layer.b_digits[i] + carry);
   };
   return digit(2, layer.high_bias + (digit(1, digit(0, layer.low_bias) >> 7) >> 7)) >> layer.shift;
 }
@@ -113,7 +112,7 @@ std::optional<Checked<hvx_add_layer>> plan_add(const Sum& sum) {
   if (sum.a.flip != sum.output.flip || sum.b.flip != sum.output.flip) return std::nullopt;
   const double a_ratio = static_cast<double>(sum.a.scale) / sum.output.scale;
   const double b_ratio = static_cast<double>(sum.b.scale) / sum.output.scale;
-  const std::vector<std::uint8_t> expected = expected_codes(sum);
+  const std::vector<uint8_t> expected = expected_codes(sum);
   for (int shift = 7; shift >= 0; --shift) {
     if (std::ldexp(std::max(a_ratio, b_ratio), shift) > 127) continue;  // The top digit is a signed byte.
     const Line line = fit_line(sum, a_ratio, sum.b_sign * b_ratio, 14 + shift, expected);
@@ -131,8 +130,8 @@ std::optional<Checked<hvx_binary_layer>> plan_wide_add(const Sum& sum) {
   std::frexp(std::max(a_ratio, b_ratio), &exponent);
   const double unit = std::ldexp(1.0, exponent - 22);
   const hvx_binary_layer layer{
-      .a = {sum.a.zero_point, sum.a.flip, static_cast<std::int32_t>(std::round(a_ratio / unit))},
-      .b = {sum.b.zero_point, sum.b.flip, static_cast<std::int32_t>(std::round(sum.b_sign * b_ratio / unit))},
+      .a = {sum.a.zero_point, sum.a.flip, static_cast<int32_t>(std::round(a_ratio / unit))},
+      .b = {sum.b.zero_point, sum.b.flip, static_cast<int32_t>(std::round(sum.b_sign * b_ratio / unit))},
       .scale = encode_scale(unit, true),
       .output = sum.output.output(true)};
   return check(layer, expected_codes(sum), [&](int a, int b) {

@@ -11,8 +11,8 @@ namespace {
 // Products and bias each get half the range of a 32-bit sum.
 constexpr double kHalfRange = 0x1p30;
 
-std::int64_t weight_sum(const Convolution& convolution, int output_channel) {
-  std::int64_t sum = 0;
+int64_t weight_sum(const Convolution& convolution, int output_channel) {
+  int64_t sum = 0;
   for (int row = 0; row < convolution.rows.taps; ++row) {
     for (int column = 0; column < convolution.columns.taps; ++column) {
       for (int channel = 0; channel < convolution.channels / convolution.groups; ++channel) {
@@ -53,9 +53,9 @@ Requantization plan_requantization(const Convolution& convolution) {
     const bool is_new_scale = scales.empty() || scale != scales.back();
     precise = precise || std::abs(steps_left) > 2e-4 || (is_new_scale && needs_precise_rounding(scale));
     scales.push_back(scale);
-    const std::int64_t zero_point_share = convolution.input.zero_point * weight_sum(convolution, i);
-    plan.channels.push_back({.bias = static_cast<std::int32_t>(std::llround(whole) - zero_point_share),
-                             .fraction = static_cast<std::int32_t>(std::lround(steps_left * 65536))});
+    const int64_t zero_point_share = convolution.input.zero_point * weight_sum(convolution, i);
+    plan.channels.push_back({.bias = static_cast<int32_t>(std::llround(whole) - zero_point_share),
+                             .fraction = static_cast<int32_t>(std::lround(steps_left * 65536))});
   }
   for (int i = 0; i < convolution.outputs(); ++i) plan.channels[i].scale = encode_scale(scales[i], precise);
   plan.output = convolution.output.output(precise);

@@ -11,7 +11,7 @@ namespace rewrite::hvx {
 
 // What makes one output channel.
 struct Filter {
-  std::vector<std::uint8_t> codes;  // Unsigned, as [row][column][input channel of the group].
+  std::vector<uint8_t> codes;  // Unsigned, as [row][column][input channel of the group].
   int zero_point = 0;
   float scale = 1;
   float bias = 0;
@@ -39,9 +39,9 @@ struct Convolution {
 // How the sums of each output channel become codes.
 struct Requantization {
   struct Channel {
-    std::int32_t bias = 0;  // With the input's zero point taken out.
+    int32_t bias = 0;  // With the input's zero point taken out.
     hvx_scale scale{};
-    std::int32_t fraction = 0;
+    int32_t fraction = 0;
   };
   std::vector<Channel> channels;
   hvx_output output{};
@@ -55,8 +55,8 @@ Requantization plan_requantization(const Convolution& convolution);
 // One call of hvx_conv, or of hvx_matmul if there are no pieces. The pointers in `layer` are not set.
 struct ProductPlan {
   hvx_conv_layer layer{};
-  std::vector<std::uint8_t> weights;
-  std::vector<std::int32_t> channels;
+  std::vector<uint8_t> weights;
+  std::vector<int32_t> channels;
   std::vector<hvx_piece> pieces;
   int first_output = 0;
 
@@ -69,9 +69,9 @@ std::vector<ProductPlan> plan_products(const Convolution& convolution);
 // The pointers in `layer` are not set.
 struct DepthwisePlan {
   hvx_depthwise_layer layer{};
-  std::vector<std::int8_t> weights;
-  std::vector<std::int32_t> channels;
-  std::vector<std::int32_t> taps;
+  std::vector<int8_t> weights;
+  std::vector<int32_t> channels;
+  std::vector<int32_t> taps;
 };
 
 DepthwisePlan plan_depthwise(const Convolution& convolution);

@@ -8,7 +8,7 @@ namespace {
 
 struct Tap {
   int offset = 0;
-  std::vector<std::int8_t> weights;  // One for each channel.
+  std::vector<int8_t> weights;  // One for each channel.
 };
 
 // A uint8 weight less its zero point can need nine bits. Such a tap is listed twice or, for 255, three times.
@@ -17,7 +17,7 @@ void add_tap(std::vector<Tap>& taps, int offset, std::vector<int> weights) {
     Tap& tap = taps.emplace_back(Tap{.offset = offset});
     for (int& weight : weights) {
       const int taken = std::clamp(weight, -128, 127);
-      tap.weights.push_back(static_cast<std::int8_t>(taken));
+      tap.weights.push_back(static_cast<int8_t>(taken));
       weight -= taken;
     }
   }
@@ -34,7 +34,7 @@ std::vector<Tap> list_taps(const Convolution& convolution) {
       add_tap(taps, offset, weights);
     }
   }
-  while (taps.size() % 4 != 1) taps.push_back({0, std::vector<std::int8_t>(convolution.channels)});
+  while (taps.size() % 4 != 1) taps.push_back({0, std::vector<int8_t>(convolution.channels)});
   return taps;
 }
 
@@ -46,7 +46,7 @@ DepthwisePlan plan_depthwise(const Convolution& convolution) {
   const int channels = convolution.channels;
   const int quads = static_cast<int>(taps.size() / 4);
   const int pixels = convolution.columns.stride == 1 ? std::max(kVectorBytes / channels, 1) : 1;
-  const std::size_t parts = round_up(channels, kVectorBytes) / 32;
+  const size_t parts = round_up(channels, kVectorBytes) / 32;
   DepthwisePlan plan{
       .layer = {.quads = quads,
                 .channel_count = channels,
@@ -56,8 +56,8 @@ DepthwisePlan plan_depthwise(const Convolution& convolution) {
                             .row_step = convolution.rows.stride * convolution.padded_row_bytes(),
                             .column_step = convolution.columns.stride * channels},
                 .output = requantization.output},
-      .weights = std::vector<std::int8_t>(parts * (1 + quads) * kVectorBytes),
-      .channels = std::vector<std::int32_t>(parts * 4 * 32)};
+      .weights = std::vector<int8_t>(parts * (1 + quads) * kVectorBytes),
+      .channels = std::vector<int32_t>(parts * 4 * 32)};
   for (const Tap& tap : taps) plan.taps.push_back(tap.offset);
   for (int lane = 0; lane < pixels * channels; ++lane) {
     const int block = lane / kVectorBytes;

@@ -1,5 +1,4 @@
-// The codegen hooks that rules/hexagon names. Each plans a layer's constants and writes a call to a kernel in
-// c/.
+// The codegen hooks that rules/hexagon names. Each plans a layer's constants and calls a kernel of c/.
 #pragma once
 
 #include "kernels/c/hook.hpp"

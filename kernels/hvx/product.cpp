@@ -84,23 +84,23 @@ int choose_pixels(Share share) {
   return best;
 }
 
-std::vector<std::uint8_t> pack_weights(const Share& share) {
+std::vector<uint8_t> pack_weights(const Share& share) {
   const int padded_columns = round_up(share.columns(), 32);
-  std::vector<std::uint8_t> weights(static_cast<std::size_t>(padded_columns) * share.depth());
+  std::vector<uint8_t> weights(static_cast<size_t>(padded_columns) * share.depth());
   for (int column = 0; column < share.columns(); ++column) {
     const int panel = column / kVectorBytes * kVectorBytes;
     const int panel_columns = std::min(padded_columns - panel, kVectorBytes);
     const int zero_point = share.convolution.filters[share.output_channel(column)].zero_point;
     for (int k = 0; k < share.depth(); ++k) {
       const int at = panel * share.depth() + (k / 4 * panel_columns + column - panel) * 4 + k % 4;
-      weights[at] = static_cast<std::uint8_t>(share.weight(k, column) + zero_point);
+      weights[at] = static_cast<uint8_t>(share.weight(k, column) + zero_point);
     }
   }
   return weights;
 }
 
-std::vector<std::int32_t> pack_channels(const Share& share, const Requantization& requantization) {
-  std::vector<std::int32_t> words(static_cast<std::size_t>(round_up(share.columns(), 32)) * 5);
+std::vector<int32_t> pack_channels(const Share& share, const Requantization& requantization) {
+  std::vector<int32_t> words(static_cast<size_t>(round_up(share.columns(), 32)) * 5);
   for (int column = 0; column < share.columns(); ++column) {
     const Requantization::Channel& channel = requantization.channels[share.output_channel(column)];
     const int zero_point = share.convolution.filters[share.output_channel(column)].zero_point;

@@ -16,8 +16,8 @@ bool makes_frequent_ties(double scale) {
   return false;
 }
 
-std::int32_t to_multiplier(double value) {
-  return static_cast<std::int32_t>(std::min(std::round(value), 0x1p31 - 1));
+int32_t to_multiplier(double value) {
+  return static_cast<int32_t>(std::min(std::round(value), 0x1p31 - 1));
 }
 
 }  // namespace

@@ -7,7 +7,7 @@
 namespace rewrite::hvx {
 namespace {
 
-TablePlan cut_flat_ends(std::span<const std::uint8_t, 256> table, int flip) {
+TablePlan cut_flat_ends(std::span<const uint8_t, 256> table, int flip) {
   const auto entry = [&](int code) { return table[code ^ flip]; };
   TablePlan plan{.flip = flip, .entries = {}};
   while (plan.first < 255 && entry(plan.first + 1) == entry(0)) ++plan.first;
@@ -22,7 +22,7 @@ TablePlan cut_flat_ends(std::span<const std::uint8_t, 256> table, int flip) {
 
 }  // namespace
 
-TablePlan plan_table(std::span<const std::uint8_t, 256> table) {
+TablePlan plan_table(std::span<const uint8_t, 256> table) {
   TablePlan best{.entries = {}};
   std::ranges::copy(table, best.entries.begin());
   for (const int flip : {0, 0x80}) {
@@ -32,16 +32,16 @@ TablePlan plan_table(std::span<const std::uint8_t, 256> table) {
   return best;
 }
 
-std::vector<std::uint8_t> byte_planes(std::span<const std::uint32_t, 256> table) {
-  std::vector<std::uint8_t> planes;
+std::vector<uint8_t> byte_planes(std::span<const uint32_t, 256> table) {
+  std::vector<uint8_t> planes;
   for (const int shift : {0, 8, 16, 24}) {
-    for (const std::uint32_t word : table) planes.push_back(static_cast<std::uint8_t>(word >> shift));
+    for (const uint32_t word : table) planes.push_back(static_cast<uint8_t>(word >> shift));
   }
   return planes;
 }
 
-std::vector<std::uint8_t> exponential_planes(float input_scale) {
-  std::array<std::uint32_t, 256> table{};
+std::vector<uint8_t> exponential_planes(float input_scale) {
+  std::array<uint32_t, 256> table{};
   for (int distance = 0; distance < 256; ++distance) {
     table[distance] = std::lround(0x1p30 * std::exp(-distance * static_cast<double>(input_scale)));
   }

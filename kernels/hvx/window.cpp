@@ -20,7 +20,7 @@ std::optional<Spans> cut_to_image(const Axis& axis, bool counts_padding) {
     const int divisor = counts_padding ? std::min(axis.taps, axis.size + axis.after - begin) : count;
     const auto index = std::ranges::find(result.divisors, divisor) - result.divisors.begin();
     if (index == std::ssize(result.divisors)) result.divisors.push_back(divisor);
-    result.spans.push_back({start, count, static_cast<std::int32_t>(index)});
+    result.spans.push_back({start, count, static_cast<int32_t>(index)});
   }
   return result;
 }
@@ -43,7 +43,7 @@ std::optional<PoolPlan> plan_pool(const Axis& rows, const Axis& columns, double 
   const auto across = cut_to_image(columns, counts_padding);
   if (!down || !across) return std::nullopt;
   PoolPlan plan{.rows = down->spans, .columns = across->spans};
-  for (hvx_span& row : plan.rows) row.scale *= static_cast<std::int32_t>(across->divisors.size());
+  for (hvx_span& row : plan.rows) row.scale *= static_cast<int32_t>(across->divisors.size());
   for (const int height : down->divisors) {
     for (const int width : across->divisors)
       plan.scales.push_back(encode_scale(scale / height / width, true));

@@ -148,8 +148,7 @@ void hvx_add_wide(const hvx_binary_layer* layer, const uint8_t* a, const uint8_t
 
 void hvx_multiply(const hvx_binary_layer* layer, const uint8_t* a, const uint8_t* b, uint8_t* y, int count);
 
-/* 1 / scale = multiplier * 2^(exponent - 31), with the multiplier at least 2^30 and the exponent below 100.
- */
+/* 1 / scale = multiplier * 2^(exponent - 31), where multiplier >= 2^30 and exponent < 100. */
 typedef struct {
   int32_t multiplier;
   int exponent;

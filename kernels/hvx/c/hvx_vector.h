@@ -12,8 +12,7 @@
 
 enum { HVX_BYTES = 128 };
 
-/* 128 values of 32 bits. Widening puts value 4 * i + j in word i of part j, and narrowing expects it there.
- */
+/* 128 values of 32 bits. Widening puts value 4 * i + j in word i of part j, where narrowing wants it. */
 typedef struct {
   HVX_Vector part[4];
 } hvx_words;

@@ -78,11 +78,12 @@ void emit_sum(Site& site, int b_sign) {
 
 void emit_lut(Site& site) {
   const Tensor& table = site.literal(1);
+  if (table.count() != 256) throw Declined{"the table does not have 256 entries"};
   const int count = product(site.shape(0));
   site.use("lut");
   if (bits_of(table.element()) == 32) {
-    const std::string planes =
-        site.constant(byte_planes(std::span<const uint32_t, 256>(table.data<uint32_t>(), 256)));
+    const std::span<const uint32_t, 256> words(table.data<uint32_t>(), 256);
+    const std::string planes = site.constant(byte_planes(words));
     return site.write("hvx_lut_words({}, {}, {}, {});", planes, site.input(0), site.output(), count);
   }
   if (bits_of(table.element()) != 8) throw Declined{"the entries have neither 8 nor 32 bits"};
@@ -116,8 +117,9 @@ void emit_subtract(Site& site) {
 }
 
 void emit_multiply(Site& site) {
-  define(site,
-         plan_multiply(site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale)));
+  const hvx_binary_layer layer =
+      plan_multiply(site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale));
+  define(site, layer);
   call_binary(site, "hvx_multiply");
 }
 

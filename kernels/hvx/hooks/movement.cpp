@@ -73,7 +73,11 @@ void emit_slice(Site& site) {
   const int axis = site.integer("axis");
   const int stride = bytes_from(site.shape(0), axis);
   const int bytes = bytes_from(site.result_shape(), axis);
-  const int start = static_cast<int>(site.literal(1).integer(0)) * bytes_from(site.shape(0), axis + 1);
+  const int64_t first = site.literal(1).integer(0);
+  if (first < 0 || first > site.shape(0).at(axis) - site.result_shape().at(axis)) {
+    throw Declined{"the slice lies outside its operand"};
+  }
+  const int start = static_cast<int>(first) * bytes_from(site.shape(0), axis + 1);
   site.use("copy");
   site.write("hvx_copy_rows({}, {}, {}, {}, {}, {}, 0);", offset(site.input(0), start), stride, site.output(),
              bytes, product(site.shape(0)) / stride, bytes);

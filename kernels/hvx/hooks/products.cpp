@@ -17,6 +17,8 @@ std::vector<Filter> read_filters(const Site& site) {
   for (int i = 0; i < outputs; ++i) {
     const auto parameter = [&](int operand) {
       const Tensor& tensor = site.literal(operand);
+      if (tensor.count() != 1 && tensor.count() != outputs)
+        throw Declined{"a parameter does not fit the weights"};
       return tensor.real(tensor.count() == 1 ? 0 : i);
     };
     filters[i] = {.codes = std::vector<uint8_t>(size),
@@ -33,10 +35,6 @@ std::string pad(Site& site, const Convolution& convolution, const std::string& x
                 std::vector<std::string>& statements) {
   const Axis& rows = convolution.rows;
   const Axis& columns = convolution.columns;
-  if (static_cast<double>(rows.reach()) * columns.reach() * convolution.channels > 0x1p28) {
-    throw Declined{"the padded image is too large"};
-  }
-  if (rows.used() == 0 || columns.used() == 0) throw Declined{"every window lies wholly in the padding"};
   const int row_bytes = convolution.padded_row_bytes();
   std::string padded = site.scratch(rows.reach() * row_bytes + 2 * kVectorBytes);
   site.use("copy");
@@ -126,8 +124,19 @@ void add_depthwise(Site& site, Convolution convolution, const std::string& x, co
                                    y, channels, pixels));
 }
 
+// Every count of bytes in the plans rests on this, so it comes before them.
+void check_geometry(const Convolution& convolution) {
+  const Axis& rows = convolution.rows;
+  const Axis& columns = convolution.columns;
+  if (static_cast<double>(rows.reach()) * columns.reach() * convolution.channels > 0x1p28) {
+    throw Declined{"the padded image is too large"};
+  }
+  if (rows.used() == 0 || columns.used() == 0) throw Declined{"every window lies wholly in the padding"};
+}
+
 // `convolution` has its geometry, and gets its numbers here.
 void emit_convolution(Site& site, Convolution convolution, int images) {
+  check_geometry(convolution);
   convolution.filters = read_filters(site);
   convolution.input = site.quantization(kXScale);
   convolution.output = site.quantization(kYScale);

@@ -37,7 +37,9 @@ int Site::flip(int operand) const {
 }
 
 Quantization Site::quantization(int scale) const {
-  if (literal(scale).count() != 1) throw Declined{"an activation has a scale for each channel"};
+  if (literal(scale).count() != 1 || literal(scale + 1).count() != 1) {
+    throw Declined{"an activation has a scale or a zero point for each channel"};
+  }
   const Quantization quantization{
       .scale = static_cast<float>(literal(scale).real(0)),
       .zero_point = static_cast<int>(literal(scale + 1).integer(0)) + flip(scale + 1),
@@ -57,10 +59,12 @@ std::vector<int> Site::integers(std::string_view attribute) const {
 }
 
 Axis Site::window_axis(int axis, int taps) const {
+  const int outputs = result_shape().at(1 + axis);
+  // A lone window takes no step, and nothing else bounds its stride, which could overflow a count of bytes.
   return {.size = shape(0).at(1 + axis),
-          .outputs = result_shape().at(1 + axis),
+          .outputs = outputs,
           .taps = taps,
-          .stride = integers("strides").at(axis),
+          .stride = outputs == 1 ? 1 : integers("strides").at(axis),
           .dilation = has_attribute("dilations") ? integers("dilations").at(axis) : 1,
           .before = integers("pads").at(axis),
           .after = integers("pads").at(2 + axis)};

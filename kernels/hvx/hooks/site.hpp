@@ -13,8 +13,7 @@ struct Declined {
   std::string reason;
 };
 
-// One node that is being emitted. Operands go by their position. Whatever the kernels cannot take is
-// Declined.
+// One node that is being emitted. Operands go by position, and what the kernels cannot take is Declined.
 class Site {
  public:
   explicit Site(c::Call& call) : call_(call) {}

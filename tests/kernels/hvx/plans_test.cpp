@@ -14,14 +14,14 @@ namespace {
 
 template <typename Function>
 TablePlan plan_of(Function entry) {
-  std::array<std::uint8_t, 256> table{};
-  for (int byte = 0; byte < 256; ++byte) table[byte] = static_cast<std::uint8_t>(entry(byte));
+  std::array<uint8_t, 256> table{};
+  for (int byte = 0; byte < 256; ++byte) table[byte] = static_cast<uint8_t>(entry(byte));
   return plan_table(table);
 }
 
 Convolution pointwise(int side, int channels, int outputs) {
   const Axis axis{.size = side, .outputs = side};
-  const Filter filter{.codes = std::vector<std::uint8_t>(channels, 3), .scale = 0.0123F};
+  const Filter filter{.codes = std::vector<uint8_t>(channels, 3), .scale = 0.0123F};
   return {.rows = axis, .columns = axis, .channels = channels, .filters = std::vector(outputs, filter)};
 }
 

@@ -173,6 +173,12 @@ def test_random_convolutions(layers, check):
     assert {"conv", "depthwise"} <= set(check(share_off=0.01))
 
 
+def test_a_stride_far_beyond_the_image(layers, check):
+    for groups in (1, 200):
+        add_convolution(layers, "signed", (1, 200, 4, 4), 200, (3, 3), group=groups, strides=[2**26, 2**26])
+    assert {"conv", "depthwise"} <= set(check())
+
+
 def test_activations_before_quantizing(layers, check):
     for op, bounds in [("Relu", []), ("Clip", [np.float32(0), np.float32(6)])]:
         weights, _ = layers.weights((12, 8, 1, 1), 0.01, 0, "signed per channel")
@@ -282,15 +288,8 @@ def test_conversions(layers, check):
 def test_quantizing_is_exact_next_to_ties(layers, check):
     pixels = (np.arange(256, dtype=np.float32) / 255 - 0.5) / 0.5
     layers.output("pixels", layers.given(pixels), 2 / 255)
-    for scale in np.float32(
-        [
-            0.02,
-            0.25,
-            1 - 2**-24,
-            1 + 2**-23,
-            *np.exp(layers.random.uniform(-40, 40, 12)),
-        ]
-    ):
+    drawn = np.exp(layers.random.uniform(-40, 40, 12))
+    for scale in np.float32([0.02, 0.25, 1 - 2**-24, 1 + 2**-23, *drawn]):
         ties = (np.arange(-156, 156, dtype=np.float32) + 0.5) * scale
         neighbours = ties.view(np.int32) + np.arange(-3, 4, dtype=np.int32)[:, None]
         layers.output(f"scale {scale}", layers.given(neighbours.view(np.float32)), scale)
