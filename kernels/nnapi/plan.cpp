@@ -1,7 +1,6 @@
 #include "kernels/nnapi/plan.hpp"
 
 #include <absl/container/flat_hash_map.h>
-#include <absl/container/flat_hash_set.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
@@ -21,11 +20,15 @@ Json number(double real) {
   return std::isfinite(real) ? Json(real) : Json(fmt::format("{}", real));
 }
 
+Json element(const Tensor& tensor, int64_t index) {
+  if (is_float(tensor.element())) return number(tensor.real(index));
+  if (tensor.element() == Element::kU64) return static_cast<uint64_t>(tensor.integer(index));
+  return tensor.integer(index);
+}
+
 Json elements(const Tensor& tensor) {
   Json list = Json::array();
-  for (int64_t index = 0; index < tensor.count(); ++index) {
-    list.push_back(is_float(tensor.element()) ? number(tensor.real(index)) : Json(tensor.integer(index)));
-  }
+  for (int64_t index = 0; index < tensor.count(); ++index) list.push_back(element(tensor, index));
   return list;
 }
 
@@ -64,6 +67,10 @@ struct Declared {
   Value quantization;  // None, [scale, zero point], or [scales, 0, axis].
 };
 
+bool is_pair_or_triple(const Value& list) {
+  return list.items().size() == 2 || list.items().size() == 3;
+}
+
 std::vector<Declared> declared_operands(const KernelCall& call, std::string_view name) {
   const Value* list = call.find(name);
   if (list == nullptr || !list->is(Value::Kind::kList)) {
@@ -73,8 +80,8 @@ std::vector<Declared> declared_operands(const KernelCall& call, std::string_view
   for (const Value& operand : list->items()) {
     const std::span<const Value> parts = operand.items();
     const Value quantization = parts.size() == 3 ? parts[2] : Value();
-    if (parts.size() < 2 || parts.size() > 3 || !parts[0].is(Value::Kind::kString) ||
-        (!quantization.is_none() && quantization.items().size() < 2)) {
+    if (!is_pair_or_triple(operand) || !parts[0].is(Value::Kind::kString) ||
+        !(quantization.is_none() || is_pair_or_triple(quantization))) {
       throw SourceError(call.span, fmt::format("{} is no [type, value, quantization]", operand.text()));
     }
     operands.push_back({parts[0].string(), parts[1], quantization});
@@ -225,37 +232,6 @@ class Planner {
 };
 
 }  // namespace
-
-void name_operands(Graph& graph, std::span<const Partition> partitions) {
-  if (partitions.empty()) return;
-  // As in a file, the graph's inputs and outputs have the first claim, and no name is used twice.
-  absl::flat_hash_set<std::string> taken;
-  absl::flat_hash_set<NodeId> settled(graph.inputs.begin(), graph.inputs.end());
-  for (const NodeId id : graph.inputs) taken.insert(graph.nodes[id].name);
-  for (const Graph::Output& output : graph.outputs) {
-    const bool is_free = taken.insert(output.name).second;
-    if (is_free && settled.insert(output.node).second) graph.nodes[output.node].name = output.name;
-  }
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    if (!settled.contains(id) && !taken.insert(graph.nodes[id].name).second) graph.nodes[id].name.clear();
-  }
-  size_t count = 0;
-  const auto name = [&](NodeId id, std::string_view stem) {
-    while (graph.nodes[id].name.empty()) {
-      std::string fresh = fmt::format("{}_{}", stem, count++);
-      if (!taken.contains(fresh)) graph.nodes[id].name = std::move(fresh);
-    }
-  };
-  for (const Partition& partition : partitions) {
-    for (const NodeId id : partition.inputs) name(id, "crossing");
-    for (const NodeId id : partition.outputs) name(id, "crossing");
-    for (const NodeId id : partition.nodes) {
-      for (const NodeId operand : graph.nodes[id].operands) {
-        if (graph.nodes[operand].is(Builtin::kConstant)) name(operand, "weights");
-      }
-    }
-  }
-}
 
 std::string describe_partition(const Context& context, const Graph& graph, const Partition& partition) {
   // Names come from the user's file, and need not be UTF-8.

@@ -33,6 +33,16 @@ def test_one_file_is_an_accelerator(rewrite_run, tmp_path):
     }
 
 
+def test_a_plan_keeps_the_largest_unsigned_number(rewrite_run, tmp_path):
+    (tmp_path / "all.rules").write_text("target all { accept add on npu }")
+    graph = "graph main(x: u64[1]) { return x + astype(tensor(i64[1], -1), dtype = u64) }"
+    (tmp_path / "model.ir").write_text(graph)
+    flags = ["--rules", "all.rules", "--target", "all", "--report", "plan.json"]
+    rewrite_run("model.ir", "-o", "out.ir", *flags, cwd=tmp_path)
+    [plan] = json.loads((tmp_path / "plan.json").read_text())["partitions"]
+    assert [operand["value"] for operand in plan["operands"] if "value" in operand] == [[2**64 - 1]]
+
+
 def test_the_docs_quote_the_example():
     excerpts = re.findall(
         r"```rules excerpt\n(.*?)```", (ROOT / "docs/accelerators.md").read_text(), re.DOTALL

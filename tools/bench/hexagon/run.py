@@ -43,13 +43,8 @@ def measure(layer: Layer, write: Writer) -> str:
         write(layer, expected, Path(name))
         sources = [*Path(name).rglob("*.[co]"), Path(__file__).with_name("harness.c")]
         subprocess.run([*COMPILER, f"-mcpu={processor}", *sources, "-o", f"{name}/program"], check=True)
-        command = [
-            "qemu-hexagon",
-            "-cpu",
-            "v67",
-            f"{name}/program",
-            *(str(a.size) for a in [expected, *inputs]),
-        ]
+        sizes = [str(array.size) for array in [expected, *inputs]]
+        command = ["qemu-hexagon", "-cpu", "v67", f"{name}/program", *sizes]
         done = subprocess.run(command, input=b"".join(map(bytes, inputs)), capture_output=True, check=True)
     steps = np.abs(np.frombuffer(done.stdout, np.uint8).astype(int) - expected.ravel())
     if steps.max() > 1:
