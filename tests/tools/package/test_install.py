@@ -1,10 +1,14 @@
-"""An installed copy, used as a stranger would: from another folder, after it has been moved."""
+"""A clone, an installation and the Debian package, used as a stranger would: from another folder.
+
+Compiling a clone would take minutes, so it is configured and then given the binaries of the build under test.
+"""
 
 import ctypes
 import os
 import re
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -32,58 +36,118 @@ def aligned(count):
     return memory[-memory.ctypes.data % 128 // 4 :][:count]
 
 
+def cached(name):
+    (value,) = re.findall(rf"^{name}:\w+=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
+    return value
+
+
+def clone_and_configure(url, folder):
+    """Gives the clone's build folder."""
+    run("git", "clone", url, folder)
+    settings = [f"-D{name}={cached(name)}" for name in ["CMAKE_BUILD_TYPE", "CMAKE_CXX_COMPILER"]]
+    run("cmake", "-B", "build", "-G", "Ninja", *settings, cwd=folder)
+    for binary in [BUILD / "rewrite-run", *BUILD.glob("librewrite_*.a")]:
+        shutil.copy(binary, folder / "build")
+    return folder / "build"
+
+
 @pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("install")
-    run("cmake", "--install", BUILD, "--prefix", folder / "first")
-    return (folder / "first").rename(folder / "moved here")
+def url(tmp_path_factory):
+    """A repository of what the checkout holds now, committed or not, less what Git ignores."""
+    folder = tmp_path_factory.mktemp("repository")
+    run("git", "init", "--bare", folder)
+    git = ["git", "--git-dir", folder, "--work-tree", ROOT]
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    run(*git, "add", "--all", cwd=ROOT)
+    run(*git, *identity, "commit", "--no-verify", "--message", "Snapshot", cwd=ROOT)
+    return folder.as_uri()
 
 
-def test_nothing_leads_back_to_the_checkout(prefix):
+@pytest.fixture(scope="module")
+def installed(url, tmp_path_factory):
+    """A folder with an installation and a .deb, both of a clone that is gone."""
+    folder = tmp_path_factory.mktemp("installed")
+    build = clone_and_configure(url, folder / "checkout")
+    run("cmake", "--install", build, "--prefix", folder / "first")
+    run("cpack", "--config", build / "CPackConfig.cmake", "-B", folder)
+    shutil.rmtree(folder / "checkout")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def prefix(installed):
+    return (installed / "first").rename(installed / "moved here")
+
+
+@pytest.fixture(scope="module")
+def package(installed):
+    (package,) = installed.glob("rewrite-run_*.deb")
+    return package
+
+
+@pytest.fixture(scope="module")
+def unpacked(package, installed):
+    run("dpkg-deb", "--extract", package, installed / "root")
+    return installed / "root/usr"
+
+
+@pytest.fixture(scope="module")
+def programs(url, prefix, unpacked, tmp_path_factory):
+    """The folder for PATH, by the way in which the program came."""
+    clone = clone_and_configure(url, tmp_path_factory.mktemp("clone") / "my clone")
+    return {"clone": clone, "installation": prefix / "bin", "package": unpacked / "bin"}
+
+
+def run_from(folder, *arguments, cwd):
+    path = os.pathsep.join([str(folder), os.environ["PATH"]])
+    return run("rewrite-run", *arguments, cwd=cwd, env=os.environ | {"PATH": path})
+
+
+def test_nothing_leads_back_to_the_checkout(prefix, installed):
     for path in prefix.rglob("*"):
         assert path.resolve().is_relative_to(prefix.resolve())
         if path.suffix == ".cmake":
-            assert str(ROOT) not in path.read_text()
+            assert str(installed) not in path.read_text()
     assert list(contents(prefix / "include")) == ["rewrite/rewrite.hpp"]
 
 
 def test_rules_and_kernels_come_from_the_installation(prefix, tmp_path):
     copy = shutil.copytree(prefix, tmp_path / "copy", symlinks=True, ignore=shutil.ignore_patterns("*.a"))
-    command = [
-        copy / "bin/rewrite-run",
-        ROOT / "tests/data/mobilenetv3.onnx",
-        "--target",
-        "c",
-        "-o",
-        tmp_path / "out",
-    ]
+    model = ROOT / "tests/data/mobilenetv3.onnx"
+    command = [copy / "bin/rewrite-run", model, "--target", "c", "-o", tmp_path / "out"]
     for folder in ["kernels", "rules"]:
         shutil.rmtree(copy / "lib/rewrite" / folder)
         assert str(copy.resolve() / "lib/rewrite" / folder) in run(*command, status=1)
 
 
 @pytest.mark.parametrize("target", TARGETS)
-def test_a_target_writes_what_it_does_in_the_checkout(prefix, rewrite_run, tmp_path, target):
+def test_a_target_writes_what_it_does_in_the_checkout(programs, rewrite_run, tmp_path, target):
     shutil.copy(ROOT / "tests/data/mobilenetv3_qdq_u8.onnx", tmp_path / "model.onnx")
     name = "out" if target in ["c", "hexagon"] else "out.onnx"
-    (tmp_path / "checkout").mkdir()
-    rewrite_run("../model.onnx", "--target", target, "-o", name, cwd=tmp_path / "checkout")
-    run(
-        "rewrite-run",
-        "model.onnx",
-        "--target",
-        target,
-        "-o",
-        name,
-        cwd=tmp_path,
-        env={"PATH": str(prefix / "bin")},
-    )
-
-    assert contents(tmp_path / name) == contents(tmp_path / "checkout" / name)
+    arguments = ["../model.onnx", "--target", target, "-o", name]
+    for way in ["checkout", *programs]:
+        (tmp_path / way).mkdir()
+    rewrite_run(*arguments, cwd=tmp_path / "checkout")
+    expected = tmp_path / "checkout" / name
     if name == "out":
-        assert "model.h" in contents(tmp_path / name)
+        assert "model.h" in contents(expected)
     else:
-        onnx.checker.check_model(tmp_path / name)
+        onnx.checker.check_model(expected)
+
+    for way, folder in programs.items():
+        run_from(folder, *arguments, cwd=tmp_path / way)
+        assert contents(tmp_path / way / name) == contents(expected), way
+
+
+def test_simulate_finds_its_harness_and_kernels(programs, tmp_path):
+    (tmp_path / "table.ir").write_text(
+        "graph main(x: u8[256]) { zero = tensor(u8[], 100)  return qnn.tanh(x, 0.02, zero, 0.3, zero) }"
+    )
+    compiler = f'"{sys.executable}" -m ziglang cc'
+    for folder in programs.values():
+        table = run_from(folder, "simulate", "table.ir", "--cc", compiler, cwd=tmp_path)
+        assert " lut\n" in table
+        assert "of 256 results, 0 are inexact and 0 wrong" in table
 
 
 def test_the_documented_example(prefix, tmp_path):
@@ -91,12 +155,12 @@ def test_the_documented_example(prefix, tmp_path):
     for name, text in re.findall(r"^`(\S+)`:\n\n```\w+\n(.*?)^```", page, re.M | re.S):
         (tmp_path / name).write_text(text)
     (commands,) = re.findall(r"^```sh\n(.*?)^```", page, re.M | re.S)
-    # A sanitizer's flags must reach whatever links to its libraries.
-    (flags,) = re.findall(r"^CMAKE_CXX_FLAGS:STRING=(.*)", (BUILD / "CMakeCache.txt").read_text(), re.M)
     settings = {
         "CMAKE_PREFIX_PATH": str(prefix),
         "CMAKE_GENERATOR": "Ninja",
-        "CXXFLAGS": f"-Wall -Wextra -Werror {flags}",
+        # A sanitizer's compiler and flags must reach whatever links to its libraries.
+        "CXX": cached("CMAKE_CXX_COMPILER"),
+        "CXXFLAGS": f"-Wall -Wextra -Werror {cached('CMAKE_CXX_FLAGS')}",
     }
     printed = run("sh", "-ec", commands.replace(" && ", "\n"), cwd=tmp_path, env=os.environ | settings)
     assert "0 tests failed out of 1" in printed
@@ -133,12 +197,13 @@ def test_a_project_of_rules_alone_runs_their_tests(prefix, tmp_path):
     assert "the output has 1 node, not 2" in printed
 
 
-def test_the_debian_package(tmp_path):
-    run("cpack", "--config", BUILD / "CPackConfig.cmake", "-B", tmp_path)
-    (package,) = tmp_path.glob("rewrite-run_*.deb")
-    assert "libprotobuf" in run("dpkg-deb", "--field", package, "Depends")
-    run("dpkg-deb", "--extract", package, tmp_path / "root")
-    model = ROOT / "tests/data/mobilenetv3_qdq_u8.onnx"
-    run(tmp_path / "root/usr/bin/rewrite-run", model, "--target", "hexagon", "-o", "out", cwd=tmp_path)
-    assert (tmp_path / "out/hvx_kernels.h").is_file()
-    assert (tmp_path / "root/usr/include/rewrite/rewrite.hpp").is_file()
+def test_the_package_holds_what_an_installation_does(unpacked, prefix):
+    assert contents(unpacked).keys() == contents(prefix).keys()
+
+
+def test_the_package_depends_on_each_library_that_the_program_links(package, unpacked):
+    depends = {item.split()[0] for item in run("dpkg-deb", "--field", package, "Depends").split(",")}
+    needed = re.findall(r"NEEDED +(\S+)", run("objdump", "-p", unpacked / "bin/rewrite-run"))
+    assert any("protobuf" in library for library in needed)
+    provided = {Path(file).name for file in run("dpkg-query", "--listfiles", *depends).splitlines()}
+    assert set(needed) <= provided
