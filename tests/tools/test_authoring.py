@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -88,6 +87,13 @@ def test_update_rewrites_a_golden_graph(run, tmp_path):
     run("test", rules=updated)
 
 
+def test_update_keeps_the_line_endings(run, tmp_path):
+    run("test", "--update", rules=with_test("expect graph main() { return }").replace("\n", "\r\n"))
+    updated = (tmp_path / "a.rules").read_bytes()
+    assert b"acme.swish(x)\r\n    return y\r\n" in updated
+    assert updated.count(b"\n") == updated.count(b"\r\n")
+
+
 @pytest.mark.parametrize(
     "rule",
     [
@@ -130,7 +136,21 @@ def test_check_says_what_it_could_not_show(run):
     assert "1 held" in run("check", rules="rule r is rounding: (a: f32 + b) + c => a + (b + c)")
     assert "0 held, 0 failed, 1 unchecked" in run("check", rules="rule r: relu(x: f32[N]) when N == 77 => x")
     assert "1 unchecked" in run("check", rules="op f(a)  rule r: f(f(a)) => a")
-    assert "only its type keeps r" in run("check", rules="rule r: x * 1 => x")
+
+
+def test_a_rule_that_only_its_type_holds_back_is_doubtful(run):
+    text = run("check", rules="rule r: x * 1 => x")
+    assert "only its type keeps r" in text
+    assert text.endswith("1 rule: 0 held, 0 failed, 0 unchecked, 1 doubtful\n")
+    guarded = "rule r: y @ (x * 1) when shape(y) == shape(x) => x"
+    assert run("check", rules=guarded) == "1 rule: 1 held, 0 failed, 0 unchecked\n"
+
+
+def test_check_names_no_extent_that_only_the_data_decides(run):
+    rules = """
+        op some(x: T[N]) -> T[_]
+        rule r: relu(y @ some(x)) => astype(y, dtype = i64)"""
+    assert "the right side has the type i64[_], but the left has f32[_]" in run("check", rules=rules)
 
 
 def test_the_standard_rules_all_fire_and_are_formatted(rewrite_run):
@@ -192,6 +212,18 @@ def test_list(run):
     table = "for [n, v] in [[a, 2]] { option acme.$n = $v + 1 in range(2, 5) }"
     assert "acme.a = 3 in [2, 3, 4]" in run("list", "options", "--rules", "a.rules", rules=table)
     assert "nnapi extends onnx" in run("list", "targets")
+    assert "no target named 'gpu'" in run("list", "ops", "--target", "gpu", status=1)
+
+
+def test_list_fills_in_a_table_and_leaves_out_comments(run):
+    rules = """for f in [floor, ceil] {
+      ## Once is enough for $f.
+      rule once_$f: $f($f(x))  # Twice.
+        => $f(x)
+    }"""
+    assert run("list", "rules", "once_ceil", "--rules", "a.rules", rules=rules) == (
+        "once_ceil (simplify): ceil(ceil(x)) => ceil(x)\n    Once is enough for ceil.\n    a.rules:3:12\n"
+    )
 
 
 @pytest.mark.parametrize(
@@ -225,18 +257,6 @@ def test_printed_graphs_read_back(run, tmp_path, graph):
 def test_printed_extents_keep_their_polynomial(run, tmp_path):
     run("a.ir", "-o", "b.ir", graph="graph main(x: f32[2 * n, n - 1]) { return x }")
     assert "x: f32[2 * n, " in (tmp_path / "b.ir").read_text()
-
-
-def test_pictures_keep_names_as_text(run, tmp_path):
-    name = '<a> & "b" \\N'
-    graph = r'graph main(`<a> & "b" \\N`: f32[1, 8]) { return relu(`<a> & "b" \\N`) }'
-    run("a.ir", "-o", "b.dot", "--target", "nnapi", graph=graph)
-    assert "<b>" in (tmp_path / "b.dot").read_text()
-    if shutil.which("dot"):
-        run("a.ir", "-o", "b.svg", graph=graph)
-        assert name in "".join(ElementTree.parse(tmp_path / "b.svg").getroot().itertext())
-    else:
-        assert "Graphviz" in run("a.ir", "-o", "b.svg", graph=graph, status=1)
 
 
 def test_the_textmate_grammar_marks_a_rule():

@@ -22,11 +22,8 @@ Attempt attempt_structure(const Workspace& workspace, const ClassNames& names, c
     if (steps == 0) break;
     const Span span = pattern.places[step.place].span;
     if (!has_op) return {root, steps, {span, fmt::format("{} is {}", names.place(term), names.ops(term)), 1}};
-    return {
-        root,
-        steps,
-        {span, fmt::format("{} has other operands: too many, too few, or not the same where a name repeats",
-                           names.place(term))}};
+    const std::string_view ways = "too many, too few, or not the same where a name repeats";
+    return {root, steps, {span, fmt::format("{} has other operands: {}", names.place(term), ways)}};
   }
   return {root};
 }

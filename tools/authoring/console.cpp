@@ -7,8 +7,8 @@
 
 namespace rewrite {
 
-std::string coloured(std::FILE* stream, Colour colour, std::string_view text) {
-  if (!isatty(fileno(stream)) || std::getenv("NO_COLOR")) return std::string(text);
+std::string coloured(Colour colour, std::string_view text) {
+  if (!isatty(STDERR_FILENO) || std::getenv("NO_COLOR")) return std::string(text);
   return fmt::format("\x1b[1;{}m{}\x1b[0m", static_cast<int>(colour), text);
 }
 

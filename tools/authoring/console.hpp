@@ -1,17 +1,17 @@
-// Colour and a progress line, both only on a terminal.
+// Colour and a progress line for standard error, both only if that is a terminal.
 #pragma once
 
-#include <cstdio>
+#include <cstdint>
 #include <mutex>
 #include <string>
 
 namespace rewrite {
 
-enum class Colour : uint8_t { kRed = 31, kGreen = 32, kYellow = 33 };
+enum class Colour : uint8_t { kRed = 31, kGreen = 32 };
 
-std::string coloured(std::FILE* stream, Colour colour, std::string_view text);
+std::string coloured(Colour colour, std::string_view text);
 
-// "testing 3/40" on standard error, until it is destroyed. Threads may share it.
+// "testing 3/40", until it is destroyed. Threads may share it.
 class Progress {
  public:
   Progress(std::string verb, size_t total);

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "tools/authoring/text.hpp"
+
 namespace rewrite {
 namespace {
 
@@ -14,15 +16,6 @@ using Edits = std::vector<std::pair<char, std::string_view>>;
 constexpr size_t kContext = 3;
 // Beyond this the table is too large, and the changed part is shown as replaced whole.
 constexpr size_t kMostCells = 1 << 24;
-
-std::vector<std::string_view> lines_of(std::string_view text) {
-  std::vector<std::string_view> lines;
-  while (!text.empty()) {
-    lines.push_back(text.substr(0, text.find('\n')));
-    text.remove_prefix(std::min(text.size(), lines.back().size() + 1));
-  }
-  return lines;
-}
 
 void mark(char sign, Lines lines, Edits& edits) {
   for (const std::string_view line : lines) edits.emplace_back(sign, line);
@@ -42,9 +35,8 @@ void align(Lines before, Lines after, Edits& edits) {
       }
     }
     while (row < before.size() && column < after.size()) {
-      const char sign = before[row] == after[column]                 ? ' '
-                        : at(row + 1, column) >= at(row, column + 1) ? '-'
-                                                                     : '+';
+      const char change = at(row + 1, column) >= at(row, column + 1) ? '-' : '+';
+      const char sign = before[row] == after[column] ? ' ' : change;
       edits.emplace_back(sign, sign == '+' ? after[column] : before[row]);
       row += sign == '+' ? 0 : 1;
       column += sign == '-' ? 0 : 1;

@@ -102,9 +102,8 @@ std::string explain(const Workspace& workspace, const Saturator& saturator, cons
       continue;
     }
     const std::string steps = explainer.steps(*item);
-    text += explainer.heading(*item) + (!steps.empty()        ? steps
-                                        : item->node == kNoId ? ""
-                                                              : "  as in the input\n");
+    text += explainer.heading(*item) + steps;
+    if (steps.empty() && item->node != kNoId) text += "  as in the input\n";
   }
   if (!values.empty()) return text;
   for (const Choice::Item& item : choice.items) {

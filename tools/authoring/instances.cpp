@@ -78,8 +78,8 @@ class Builder {
       std::ranges::copy(at(step->first_operand + index, made.op, operands.size()),
                         std::back_inserter(operands));
     }
-    const bool is_padded = operands.size() < made.op->fixed_operands();
-    if (is_padded || (operands.size() > made.op->operands.size() && !made.op->is_variadic())) {
+    const bool is_short = operands.size() < made.op->fixed_operands();
+    if (is_short || (operands.size() > made.op->operands.size() && !made.op->is_variadic())) {
       throw Error("{} does not take {} operands", made.op->name, operands.size());
     }
     return built_[place] = {graph_.add({made.op, made.attributes, std::move(operands), made.results})};
@@ -130,8 +130,7 @@ class Cutter : public Builder {
   std::map<Id, NodeId> made_;
 };
 
-// Nothing is solved. Most guesses share one element type and one shape, which makes enough of them well
-// typed.
+// Nothing is solved: most guesses share one element type and shape, which makes enough of them well typed.
 class Guesser : public Builder {
  public:
   Guesser(const Context& context, const Rule& rule, Random& random)
@@ -229,8 +228,8 @@ class Guesser : public Builder {
       if (const Check* check = find_check(Check::Kind::kAttribute, step, attributes.size())) {
         attributes.push_back(fill(variables_, check->expression, guess));
       } else {
-        attributes.push_back(others && others->expression.absent() && !fallback.is_missing() ? fallback
-                                                                                             : guess());
+        const bool must_be_default = others && others->expression.absent() && !fallback.is_missing();
+        attributes.push_back(must_be_default ? fallback : guess());
       }
     }
     Value results = Value::integer(1);
@@ -245,9 +244,11 @@ class Guesser : public Builder {
     int64_t count = 1;
     if (pattern_.places[place].is_run) {
       const int64_t left = std::max<int64_t>(0, std::ssize(parent->operands) - position);
-      count = parent->is_variadic() ? random_.between(1, 3)
-              : random_.chance(0.6) ? left
-                                    : random_.between(0, left);
+      if (parent->is_variadic()) {
+        count = random_.between(1, 3);
+      } else {
+        count = random_.chance(0.6) ? left : random_.between(0, left);
+      }
     }
     Nodes nodes;
     while (std::ssize(nodes) < count) nodes.push_back(leaf(place, parent, position + nodes.size()));

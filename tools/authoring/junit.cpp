@@ -4,23 +4,9 @@
 
 #include <algorithm>
 
+#include "tools/authoring/text.hpp"
+
 namespace rewrite {
-namespace {
-
-// XML has no way to write most control characters.
-std::string escaped(std::string_view text) {
-  std::string result;
-  for (const char byte : text) {
-    if (byte == '<' || byte == '>' || byte == '&' || byte == '"') {
-      result += fmt::format("&#{};", static_cast<int>(byte));
-    } else {
-      result += static_cast<unsigned char>(byte) < ' ' && byte != '\n' ? ' ' : byte;
-    }
-  }
-  return result;
-}
-
-}  // namespace
 
 std::string junit_xml(std::span<const FileResults> files) {
   std::string xml = "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<testsuites>\n";
@@ -28,15 +14,15 @@ std::string junit_xml(std::span<const FileResults> files) {
     if (file.tests.empty()) continue;
     const auto failed =
         std::ranges::count_if(file.tests, [](const TestResult& test) { return !test.failures.empty(); });
-    xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n", escaped(file.path),
+    xml += fmt::format("  <testsuite name=\"{}\" tests=\"{}\" failures=\"{}\">\n", xml_escaped(file.path),
                        file.tests.size(), failed);
     for (const TestResult& test : file.tests) {
-      xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", escaped(file.path),
-                         escaped(test.name), test.seconds);
+      xml += fmt::format(R"(    <testcase classname="{}" name="{}" time="{:.3f}")", xml_escaped(file.path),
+                         xml_escaped(test.name), test.seconds);
       xml += test.failures.empty()
                  ? "/>\n"
                  : fmt::format(">\n      <failure message=\"{}\">{}</failure>\n    </testcase>\n",
-                               escaped(test.place), escaped(test.failures));
+                               xml_escaped(test.place), xml_escaped(test.failures));
     }
     xml += "  </testsuite>\n";
   }

@@ -1,10 +1,12 @@
 #include "tools/authoring/matches.hpp"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
 #include "dsl/printer.hpp"
 #include "engine/interpret/transcript.hpp"
 #include "engine/rewrite/matcher.hpp"
+#include "tools/authoring/wording.hpp"
 
 namespace rewrite {
 namespace {
@@ -62,10 +64,10 @@ Graph graph_of(const Workspace& workspace, const Draft& draft, Id term) {
 
   Transcript transcript(draft, graph, /*fold=*/false);
   std::vector<Id> waiting{term};
-  for (absl::flat_hash_map<Id, bool> seen; !waiting.empty();) {
+  for (absl::flat_hash_set<Id> seen; !waiting.empty();) {
     const Id id = waiting.back();
     waiting.pop_back();
-    if (!seen.try_emplace(id).second) continue;
+    if (!seen.insert(id).second) continue;
     if (Draft::is_drafted(id)) {
       std::ranges::copy(draft.term(id).operands, std::back_inserter(waiting));
     } else {
@@ -101,7 +103,7 @@ std::optional<Id> ClassNames::find(std::string_view name) const {
 std::string ClassNames::place(Id id) const {
   const Type& type = workspace_.facts(id).type;
   const std::string label = name(id).empty() ? term(workspace_.canonical(id)) : fmt::format("'{}'", name(id));
-  return type.kind() == Type::Kind::kUnknown ? label : fmt::format("{} ({})", label, type.text());
+  return type.kind() == Type::Kind::kUnknown ? label : fmt::format("{} ({})", label, type_text(type));
 }
 
 std::string ClassNames::term(Id node) const {

@@ -25,7 +25,7 @@ class ClassNames {
 
   std::string_view name(Id id) const;  // Empty if it has none.
   std::optional<Id> find(std::string_view name) const;
-  std::string place(Id id) const;   // 'y' (relu, f32[2, 8])
+  std::string place(Id id) const;   // 'y' (f32[2, 8])
   std::string term(Id node) const;  // relu(x)
   std::string ops(Id id) const;     // onnx.Relu or relu
 

@@ -1,15 +1,14 @@
 #include "tools/authoring/picture.hpp"
 
+#include <absl/strings/str_replace.h>
 #include <fmt/format.h>
-#include <spawn.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include <cstring>
 
 #include "engine/interpret/facts.hpp"
 #include "engine/rewrite/meaning.hpp"
 #include "engine/support/files.hpp"
+#include "tools/authoring/process.hpp"
+#include "tools/authoring/text.hpp"
+#include "tools/authoring/wording.hpp"
 
 namespace rewrite {
 namespace {
@@ -22,19 +21,7 @@ constexpr size_t kLongestLine = 48;
 
 // For an HTML-like label. Graphviz gives a meaning to backslashes even there.
 std::string escaped(std::string_view text) {
-  std::string result;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const auto byte = static_cast<unsigned char>(text[at]);
-    if (at >= kLongestLine && (byte & 0xC0) != 0x80) return result + "...";
-    if (byte == '\\') {
-      result += "\\\\";
-    } else if (byte == '<' || byte == '>' || byte == '&' || byte == '"') {
-      result += fmt::format("&#{};", byte);
-    } else {
-      result += byte < ' ' ? ' ' : text[at];
-    }
-  }
-  return result;
+  return absl::StrReplaceAll(xml_escaped(shortened(text, kLongestLine)), {{"\\", "\\\\"}, {"\n", " "}});
 }
 
 std::string small(std::string_view text) {
@@ -42,8 +29,8 @@ std::string small(std::string_view text) {
                       : fmt::format(R"(<br/><font point-size="9" color="#444444">{}</font>)", escaped(text));
 }
 
-std::string type_text(const Type& type) {
-  return type.kind() == Type::Kind::kUnknown ? "" : type.text();
+std::string known_type(const Type& type) {
+  return type.kind() == Type::Kind::kUnknown ? "" : type_text(type);
 }
 
 // Literals are lines in the label of the op that reads them, and a tuple's results leave from the tuple.
@@ -62,7 +49,7 @@ std::string literal_text(const Tensor& tensor) {
 
 std::string interface_box(std::string_view id, std::string_view name, const Type& type) {
   return fmt::format("  {} [label=<<b>{} </b>{}>, fillcolor=\"{}\", color=\"{}\"];\n", id, escaped(name),
-                     small(type_text(type)), kInterfaceFill, kInterfaceFill);
+                     small(known_type(type)), kInterfaceFill, kInterfaceFill);
 }
 
 std::string operation_box(const Context& context, const Graph& graph, NodeId id) {
@@ -77,10 +64,7 @@ std::string operation_box(const Context& context, const Graph& graph, NodeId id)
     const std::string& name = op.operands[std::min(index, op.operands.size() - 1)].name;
     label += small(fmt::format("{}: {}", name, literal_text(operand.literal())));
   }
-  for (size_t index = 0; index < op.attributes.size(); ++index) {
-    if (op.index != kLocalOp && node.attribute(index) == context.defaults(op).items()[index]) continue;
-    label += small(fmt::format("{} = {}", op.attributes[index], node.attribute(index).text()));
-  }
+  for (const std::string& line : stated_attributes(context, op, node.attributes)) label += small(line);
   return fmt::format("  n{} [label=<{}>, fillcolor=\"{}\"];\n", id, label, kernel ? kKernelFill : kHostFill);
 }
 
@@ -89,7 +73,7 @@ std::string edge(const Graph& graph, NodeId from, std::string_view to, bool with
   while (graph.nodes[from].is(Builtin::kProject)) from = graph.nodes[from].operands[0];
   if (!is_drawn(graph.nodes[from])) return {};
   const bool is_labelled = with_type && !graph.nodes[from].is(Builtin::kInput);
-  return fmt::format("  n{} -> {} [label=< {}>];\n", from, to, is_labelled ? escaped(type_text(type)) : "");
+  return fmt::format("  n{} -> {} [label=< {}>];\n", from, to, is_labelled ? escaped(known_type(type)) : "");
 }
 
 std::string dot_text(const Context& context, const Graph& graph, std::span<const Partition> partitions) {
@@ -127,35 +111,11 @@ std::string dot_text(const Context& context, const Graph& graph, std::span<const
 }
 
 std::string render_svg(std::string_view dot) {
-  using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
-  const Stream input(std::tmpfile(), std::fclose);
-  const Stream output(std::tmpfile(), std::fclose);
-  if (!input || !output || std::fwrite(dot.data(), 1, dot.size(), input.get()) != dot.size()) {
-    throw Error("cannot write a temporary file: {}", std::strerror(errno));
-  }
-  std::rewind(input.get());
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_adddup2(&actions, fileno(input.get()), STDIN_FILENO);
-  posix_spawn_file_actions_adddup2(&actions, fileno(output.get()), STDOUT_FILENO);
-  char program[] = "dot";
-  char format[] = "-Tsvg";
-  char* const arguments[] = {program, format, nullptr};
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, program, &actions, nullptr, arguments, environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (error)
-    throw Error("cannot run Graphviz's `dot` ({}); install it, or write a .dot file", std::strerror(error));
-  int status = 0;
-  if (waitpid(child, &status, 0) != child || status != 0)
-    throw Error("Graphviz's `dot` failed; write a .dot file instead");
-
-  std::fseek(output.get(), 0, SEEK_END);
-  std::string svg(std::ftell(output.get()), '\0');
-  std::rewind(output.get());
-  svg.resize(std::fread(svg.data(), 1, svg.size(), output.get()));
-  return svg;
+  const TemporaryFolder folder;
+  write_file(folder.path() / "graph.dot", dot);
+  run_program({"dot", "-Tsvg", "-o", folder.path() / "graph.svg", folder.path() / "graph.dot"},
+              "Graphviz program", "install it, or write a .dot file");
+  return read_file(folder.path() / "graph.svg");
 }
 
 }  // namespace

@@ -1,7 +1,5 @@
 #include "tools/authoring/samples.hpp"
 
-#include <fmt/format.h>
-
 #include <cmath>
 #include <limits>
 
@@ -9,8 +7,6 @@
 
 namespace rewrite {
 namespace {
-
-using Sizes = std::vector<std::pair<std::string, int64_t>>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
@@ -59,44 +55,6 @@ Value with_sizes(const Value& value, Sizes& sizes) {
   return Value::list(std::move(items));
 }
 
-double largest_finite(const Tensor& tensor) {
-  double largest = 0;
-  for (int64_t index = 0; index < tensor.count(); ++index) {
-    if (std::isfinite(tensor.real(index))) largest = std::max(largest, std::abs(tensor.real(index)));
-  }
-  return largest;
-}
-
-// The first element that is out of tolerance.
-std::optional<int64_t> first_difference(const Tensor& expected, const Tensor& actual, Tolerance tolerance) {
-  const Element element = expected.element();
-  const double narrow = element == Element::kBF16 ? 0.05 : element == Element::kF16 ? 0.01 : 0;
-  const double bound = tolerance.relative == 0
-                           ? 0
-                           : std::max(tolerance.relative, narrow) * std::max(1.0, largest_finite(expected));
-  const int64_t steps = is_integer(element) && bits_of(element) <= 16 ? tolerance.steps : 0;
-  for (int64_t index = 0; index < expected.count(); ++index) {
-    const double wanted = expected.real(index);
-    const double found = actual.real(index);
-    if (!is_float(element)) {
-      if (expected.integer(index) != actual.integer(index) &&
-          !(steps > 0 && std::abs(wanted - found) <= steps))
-        return index;
-    } else if (wanted != found && !(std::isnan(wanted) && std::isnan(found)) &&
-               !(std::abs(wanted - found) <= bound)) {
-      // Reordering a sum of infinities may turn one of them into NaN.
-      if (bound == 0 || std::isfinite(wanted) || std::isfinite(found)) return index;
-    }
-  }
-  return std::nullopt;
-}
-
-std::string element_text(const Tensor& tensor, int64_t index) {
-  const bool is_narrow = is_float(tensor.element()) && tensor.element() != Element::kF64;
-  return is_narrow ? fmt::format("{}", static_cast<float>(tensor.real(index)))
-                   : element_value(tensor, index).text();
-}
-
 }  // namespace
 
 Random::Random(std::string_view seed) {
@@ -132,6 +90,13 @@ std::vector<Tensor> sample_inputs(const Graph& graph, Flavor flavor, Random& ran
   return inputs;
 }
 
+void learn_sizes(const Type& declared, const Tensor& tensor, Sizes& sizes) {
+  for (size_t axis = 0; axis < std::min(declared.extents().size(), tensor.shape().size()); ++axis) {
+    const Symbol* symbol = declared.extents()[axis].as_symbol();
+    if (symbol) sizes.emplace_back(symbol->name, tensor.shape()[axis]);
+  }
+}
+
 Graph with_static_extents(Graph graph, Sizes& sizes) {
   for (Node& node : graph.nodes) {
     node.attributes = with_sizes(node.attributes, sizes);
@@ -160,42 +125,6 @@ std::vector<Evaluated> evaluate_outputs(const Context& context, const Graph& gra
   std::vector<Evaluated> outputs;
   for (const Graph::Output& output : graph.outputs) outputs.push_back(values[output.node]);
   return outputs;
-}
-
-Tolerance Tolerance::of(Fidelity fidelity) {
-  if (fidelity == Fidelity::kExact) return {};
-  return fidelity == Fidelity::kRounding ? Tolerance{1e-4, 1} : Tolerance{0.1, 25};
-}
-
-std::optional<std::string> difference(const Evaluated& expected, const Evaluated& actual,
-                                      Tolerance tolerance) {
-  if (!actual.problem.empty()) return "it has no value: " + actual.problem;
-  if (expected.items.size() != actual.items.size() || expected.is_compound != actual.is_compound) {
-    return fmt::format("it has {} items, not {}", actual.items.size(), expected.items.size());
-  }
-  for (size_t index = 0; index < expected.items.size(); ++index) {
-    // An item that cannot be computed on the left promises nothing.
-    if (!expected.items[index].problem.empty()) continue;
-    if (auto found = difference(expected.items[index], actual.items[index], tolerance)) {
-      return fmt::format("in item {}, {}", index, *found);
-    }
-  }
-  if (!expected.tensor || !actual.tensor || *expected.tensor == *actual.tensor) return std::nullopt;
-
-  const Tensor& wanted = *expected.tensor;
-  const Tensor& found = *actual.tensor;
-  if (wanted.type() != found.type())
-    return fmt::format("its type is {}, not {}", found.type().text(), wanted.type().text());
-  if (!is_computable(wanted.element())) return "its bytes differ";
-  const std::optional<int64_t> index = first_difference(wanted, found, tolerance);
-  if (!index) return std::nullopt;
-  Shape position = wanted.shape();
-  int64_t rest = *index;
-  for (size_t axis = position.size(); axis-- > 0; rest /= wanted.shape()[axis])
-    position[axis] = rest % wanted.shape()[axis];
-  return fmt::format("{} is {}, not {}",
-                     position.empty() ? "it" : fmt::format("element [{}]", fmt::join(position, ", ")),
-                     element_text(found, *index), element_text(wanted, *index));
 }
 
 }  // namespace rewrite

@@ -1,10 +1,10 @@
-// Seeded tensors to run a graph on, and whether two results agree as closely as a fidelity promises.
+// Runs a graph on seeded tensors, with a size for each symbol.
 #pragma once
 
+#include <cmath>
 #include <random>
 
 #include "engine/rewrite/meaning.hpp"
-#include "engine/settings.hpp"
 
 namespace rewrite {
 
@@ -41,21 +41,15 @@ Tensor sample(Element element, Shape shape, Flavor flavor, Random& random);
 bool can_sample(const Graph& graph);
 std::vector<Tensor> sample_inputs(const Graph& graph, Flavor flavor, Random& random);
 
+using Sizes = std::vector<std::pair<std::string, int64_t>>;  // By the names of symbols.
+
+// Adds the size that a tensor gives to each extent of its declared type that is a symbol.
+void learn_sizes(const Type& declared, const Tensor& tensor, Sizes& sizes);
+
 // A size for each symbol: the one in `sizes`, else a small one that is then added. An unknown extent gets 2.
-Graph with_static_extents(Graph graph, std::vector<std::pair<std::string, int64_t>>& sizes);
+Graph with_static_extents(Graph graph, Sizes& sizes);
 
 std::vector<Evaluated> evaluate_outputs(const Context& context, const Graph& graph,
                                         std::span<const Tensor> inputs);
-
-struct Tolerance {
-  static Tolerance of(Fidelity fidelity);
-
-  double relative = 0;  // Of the largest element. It widens for half floats.
-  int64_t steps = 0;    // For integers of up to 16 bits, which may be quantized.
-};
-
-// Where the two first differ by more than the tolerance, as "element [0, 1] is 2.0, not 3.0".
-std::optional<std::string> difference(const Evaluated& expected, const Evaluated& actual,
-                                      Tolerance tolerance);
 
 }  // namespace rewrite

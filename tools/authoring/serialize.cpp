@@ -1,9 +1,9 @@
-// Writes an e-graph as the JSON that egglog's viewer and `rewrite-run extract` read.
+#include "tools/authoring/serialize.hpp"
 
 #include <nlohmann/json.hpp>
 
-#include "tools/authoring/explain.hpp"
 #include "tools/authoring/matches.hpp"
+#include "tools/authoring/wording.hpp"
 
 namespace rewrite {
 namespace {
@@ -14,10 +14,9 @@ constexpr double kRejectedCost = 1e15;
 std::string label(const Context& context, const Head& head, std::string_view name) {
   if (head.is(Builtin::kInput)) return std::string(name);
   std::string text = head.op->name;
-  for (size_t index = 0; index < head.op->attributes.size() && !head.is(Builtin::kConstant); ++index) {
-    if (head.op->index != kLocalOp && head.attribute(index) == context.defaults(*head.op).items()[index])
-      continue;
-    text += fmt::format(" {}={}", head.op->attributes[index], head.attribute(index).text());
+  if (head.is(Builtin::kConstant)) return text;
+  for (const std::string& attribute : stated_attributes(context, *head.op, head.attributes)) {
+    text += " " + attribute;
   }
   return text;
 }
@@ -43,10 +42,12 @@ std::string serialize_egraph(const Workspace& workspace, const Folding& folding,
       for (const Id operand : graph.operands(entry.id)) {
         children.push_back(std::to_string(workspace.snapshot().of_class(graph.find(operand)).front().id));
       }
-      const bool is_rejected = costs.device(entry.id) == Costs::kRejected;
-      const double cost = head.is(Builtin::kConstant) ? costs.literal(id)
-                          : is_rejected               ? kRejectedCost
-                                                      : costs.node(entry.id);
+      double cost = kRejectedCost;
+      if (head.is(Builtin::kConstant)) {
+        cost = costs.literal(id);
+      } else if (costs.device(entry.id) != Costs::kRejected) {
+        cost = costs.node(entry.id);
+      }
       add(std::to_string(entry.id), label(workspace.context(), head, names.name(id)), std::move(children),
           cost);
     }

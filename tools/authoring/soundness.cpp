@@ -5,6 +5,8 @@
 #include <cmath>
 
 #include "dsl/printer.hpp"
+#include "engine/interpret/literal.hpp"
+#include "tools/authoring/difference.hpp"
 #include "tools/authoring/instances.hpp"
 #include "tools/authoring/matches.hpp"
 #include "tools/authoring/variations.hpp"
@@ -109,16 +111,12 @@ class Search {
     any_match(workspace, rule_.pattern, root, [&](const Match& match) {
       Interpreter interpreter(draft, rule_.frame_size);
       if (!bind(interpreter, rule_, match)) return false;
-      Miss miss;
-      right = build_right_side(interpreter, rule_, root, &miss);
-      if (right == kNoId && result_.other_type.empty() &&
-          miss.reason.starts_with("the right side has the type")) {
-        result_.other_type = fmt::format("with {}, {}", leaf_types(instance.graph), miss.reason);
-      }
+      right = build_right_side(interpreter, rule_, root);
+      if (right == kNoId && result_.other_type.empty()) note_other_type(interpreter, root, instance.graph);
       return right != kNoId;
     });
     if (right == kNoId) return std::nullopt;
-    std::vector<std::pair<std::string, int64_t>> sizes;
+    Sizes sizes;
     Graph left = with_static_extents(instance.graph, sizes);
     const size_t known = sizes.size();
     Sides sides{std::move(left), with_static_extents(graph_of(workspace, draft, right), sizes),
@@ -126,6 +124,17 @@ class Search {
     // An extent that only the data decides cannot be given a size beforehand.
     if (sizes.size() > known) return std::nullopt;
     return sides;
+  }
+
+  // Only types that provably differ count: two extents that the data decides may well be equal.
+  void note_other_type(Interpreter& interpreter, Id root, const Graph& instance) {
+    Draft& draft = interpreter.draft();
+    const Type& left = draft.facts(root).type;
+    const Value term = as_term(draft, interpreter.evaluate(rule_.right), left.element(), rule_.right.span);
+    if (term.is_missing() || join(left, draft.facts(term.id()).type)) return;
+    result_.other_type =
+        fmt::format("with {}, the right side has the type {}, but the left has {}", leaf_types(instance),
+                    type_text(draft.facts(term.id()).type), type_text(left));
   }
 
   static std::string leaf_types(const Graph& graph) {

@@ -1,11 +1,10 @@
 #include "tools/authoring/suite.hpp"
 
-#include <fmt/format.h>
-
 #include <set>
 
 #include "engine/support/files.hpp"
-#include "tools/rewrite-run/job.hpp"
+#include "tools/authoring/paths.hpp"
+#include "tools/library/job.hpp"
 
 namespace rewrite {
 namespace {
@@ -43,42 +42,14 @@ std::vector<std::string> uses_of(const fs::path& path, std::span<const std::stri
       if (statement.keyword.text == "target") targets.insert(statement.names[0].text);
     }
   }
-  for (const std::string& target : targets) uses = uses_for(cli::home_folder(), target, std::move(uses));
+  for (const std::string& target : targets) uses = uses_for(home_folder(), target, std::move(uses));
   return uses;
 }
 
 }  // namespace
 
-std::vector<fs::path> files_under(std::span<const std::string> paths,
-                                  std::initializer_list<std::string_view> extensions) {
-  const std::vector<std::string> here{"."};
-  if (paths.empty()) paths = here;
-  std::vector<fs::path> files;
-  for (const std::string& path : paths) {
-    if (!fs::is_directory(path)) {
-      files.emplace_back(path);
-      continue;
-    }
-    std::set<fs::path> found;
-    for (fs::recursive_directory_iterator entry(path, fs::directory_options::skip_permission_denied), end;
-         entry != end; ++entry) {
-      if (entry->path().filename().string().starts_with('.')) {
-        entry.disable_recursion_pending();
-      } else if (entry->is_regular_file() &&
-                 std::ranges::count(extensions, entry->path().extension().string()) > 0) {
-        found.insert(entry->path().lexically_normal());
-      }
-    }
-    if (found.empty()) throw Error("{}: the folder holds no {} file", path, fmt::join(extensions, " or "));
-    files.insert(files.end(), found.begin(), found.end());
-  }
-  std::set<fs::path> seen;
-  std::erase_if(files, [&](const fs::path& file) { return !seen.insert(fs::weakly_canonical(file)).second; });
-  return files;
-}
-
 Suite::Suite(const fs::path& path, std::span<const std::string> uses)
-    : path_(fs::weakly_canonical(path)), rules_(cli::home_folder() / "rules", uses_of(path, uses)) {
+    : path_(fs::weakly_canonical(path)), rules_(home_folder() / "rules", uses_of(path, uses)) {
   for (const SourceFile& file : rules_.library().files) canonical_[&file] = fs::weakly_canonical(file.path);
   for (const std::vector<syntax::Declaration>& file : rules_.files()) {
     if (canonical_.at(file.front().span.file) == path_) collect_tests(file, tests_);

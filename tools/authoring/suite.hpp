@@ -5,12 +5,6 @@
 
 namespace rewrite {
 
-// Each path, or the files with these extensions in it and below if it is a folder. With no path, it is the
-// current folder. Throws if there are none.
-std::vector<std::filesystem::path> files_under(std::span<const std::string> paths,
-                                               std::initializer_list<std::string_view> extensions = {
-                                                   ".rules"});
-
 // Names a rule in whichever library it is loaded.
 struct RuleKey {
   auto operator<=>(const RuleKey&) const = default;
@@ -22,8 +16,7 @@ struct RuleKey {
 
 class Suite {
  public:
-  // Also loads `uses`, the standard rules of each target that a test names, and NAME.rules for
-  // NAME.test.rules.
+  // Also loads `uses`, the standard rules of the tests' targets, and NAME.rules for NAME.test.rules.
   Suite(const std::filesystem::path& path, std::span<const std::string> uses);
 
   const dsl::Rules& rules() const { return rules_; }

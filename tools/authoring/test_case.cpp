@@ -1,5 +1,7 @@
 #include "tools/authoring/test_case.hpp"
 
+#include <absl/strings/str_replace.h>
+
 #include "dsl/checker/rule_compiler.hpp"
 #include "dsl/checker/target_compiler.hpp"
 #include "dsl/graph_reader.hpp"
@@ -7,6 +9,7 @@
 #include "tools/authoring/attempt.hpp"
 #include "tools/authoring/diff.hpp"
 #include "tools/authoring/test_values.hpp"
+#include "tools/authoring/text.hpp"
 #include "tools/authoring/why.hpp"
 #include "tools/authoring/wording.hpp"
 #include "tools/library/job.hpp"
@@ -47,13 +50,9 @@ Graph normalized(const Graph& graph) {
   return result;
 }
 
-std::string shortened(std::string_view text) {
+std::string with_short_lines(std::string_view text) {
   std::string result;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    result.append(line.substr(0, kLongestShownLine)).append(line.size() > kLongestShownLine ? "...\n" : "\n");
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
-  }
+  for (const std::string_view line : lines_of(text)) result += shortened(line, kLongestShownLine) + "\n";
   return result;
 }
 
@@ -102,13 +101,17 @@ void TestCase::run(const Observer& observer) {
     read();
     outcome_ = optimize(*context_, graph_, settings_, observer);
   } catch (const Error& error) {
-    error_ = error.what();
-    is_placed_ = dynamic_cast<const SourceError*>(&error) != nullptr;
+    error_ = message_of(error);
   }
 }
 
-std::span<const RuleReport> TestCase::tallies() const {
-  return outcome_ ? outcome_->report.rules : std::span<const RuleReport>();
+std::vector<const Rule*> TestCase::fired() const {
+  if (!outcome_) return {};
+  std::vector<const Rule*> rules;
+  for (size_t index = 0; index < outcome_->report.rules.size(); ++index) {
+    if (outcome_->report.rules[index].matched > 0) rules.push_back(&rules_.library().rules[index]);
+  }
+  return rules;
 }
 
 void TestCase::fail(Span span, std::string_view message, std::string_view details) {
@@ -123,24 +126,22 @@ void TestCase::judge(bool update) {
     if (!outcome_ && error_.find(text.text) == std::string::npos)
       fail(text.span, "the run failed in another way", error_);
   }
-  if (!outcome_ && fails.empty()) failures_ += (is_placed_ ? "" : "error: ") + error_ + "\n";
+  if (!outcome_ && fails.empty()) failures_ += error_ + "\n";
   if (!outcome_) return;
 
   try {
     for (const Statement& statement : test_.statements) judge_statement(statement, update);
     Fidelity loosest = Fidelity::kExact;
-    for (size_t rule = 0; rule < tallies().size(); ++rule) {
-      if (tallies()[rule].matched > 0) loosest = std::max(loosest, rules_.library().rules[rule].fidelity);
-    }
+    for (const Rule* rule : fired()) loosest = std::max(loosest, rule->fidelity);
     const ValueCheck check{rules_.names(), *context_, test_.name.span, all("given"), only("yields"), loosest};
-    compared_values_ = compare_values(check, graph_, outcome_->graph);
+    lacked_values_ = !compare_values(check, graph_, outcome_->graph);
   } catch (const Error& error) {
-    failures_ += fmt::format("{}\n", error.what());
+    failures_ += message_of(error) + "\n";
     shows_output_ = true;
   }
   if (!shows_output_ || outcome_->graph.nodes.size() > kMostShownNodes) return;
   try {
-    failures_ += "the output is:\n" + indented(shortened(print_graph(*context_, outcome_->graph)), 2);
+    failures_ += "the output is:\n" + indented(with_short_lines(print_graph(*context_, outcome_->graph)), 2);
   } catch (const Error& error) {
     failures_ += fmt::format("the output cannot be shown: {}\n", error.what());
   }
@@ -150,15 +151,21 @@ void TestCase::judge_statement(const Statement& statement, bool update) {
   const std::string& keyword = statement.keyword.text;
   if (keyword == "nodes") judge_count(statement, count_operations(outcome_->graph));
   if (keyword == "partitions") judge_count(statement, outcome_->partitions.size());
-  if (keyword == "expect") {
-    statement.values[0].kind == syntax::Kind::kGraph ? judge_golden(statement.values[0], update)
-                                                     : judge_patterns(statement);
+  if (keyword == "fires" || keyword == "never") judge_firing(statement);
+  if (keyword != "expect") return;
+  if (statement.values[0].kind == syntax::Kind::kGraph) {
+    judge_golden(statement.values[0], update);
+  } else {
+    judge_patterns(statement);
   }
-  if (keyword != "fires" && keyword != "never") return;
+}
+
+void TestCase::judge_firing(const Statement& statement) {
   for (const syntax::Name& name : statement.names) {
     size_t matched = 0;
-    for (const size_t rule : rules_named(rules_.library(), name)) matched += tallies()[rule].matched;
-    if ((matched > 0) == (keyword == "fires")) continue;
+    for (const size_t rule : rules_named(rules_.library(), name))
+      matched += outcome_->report.rules[rule].matched;
+    if ((matched > 0) == (statement.keyword.text == "fires")) continue;
     if (matched > 0) {
       fail(name.span, fmt::format("{} fired at {}", name.text, counted(matched, "place")));
     } else {
@@ -223,13 +230,13 @@ void TestCase::judge_golden(const syntax::Expr& golden, bool update) {
   if (actual == wanted) return;
   if (!update) {
     return fail(golden.span, "the output (+) is not this graph (-); --update rewrites it",
-                shortened(line_diff(wanted + "\n", actual + "\n")));
+                with_short_lines(line_diff(wanted + "\n", actual + "\n")));
   }
   const std::string_view before = std::string_view(golden.span.file->text).substr(0, golden.span.begin);
   const size_t indent = before.substr(before.rfind('\n') + 1).find_first_not_of(" \t");
+  std::string text = print_graph(*context_, outcome_->graph, indent == std::string_view::npos ? 0 : indent);
+  if (before.find("\r\n") != std::string_view::npos) absl::StrReplaceAll({{"\n", "\r\n"}}, &text);
   // The span starts after the keyword.
-  const std::string text =
-      print_graph(*context_, outcome_->graph, indent == std::string_view::npos ? 0 : indent);
   updates_.push_back({golden.span, text.substr(text.find(' ') + 1)});
 }
 

@@ -23,11 +23,10 @@ class TestCase {
   void judge(bool update);
 
   const syntax::Name& name() const { return test_.name; }
-  const Context& context() const { return *context_; }       // Once a run has reached its observer.
-  std::span<const RuleReport> tallies() const;               // Empty if the run failed.
+  std::vector<const Rule*> fired() const;                    // None if the run failed.
   const std::string& failures() const { return failures_; }  // Each line ends in a line break.
   std::span<const Update> updates() const { return updates_; }
-  bool compared_values() const { return compared_values_; }
+  bool lacked_values() const { return lacked_values_; }  // There were none to compare.
 
  private:
   std::vector<const syntax::Statement*> all(std::string_view keyword) const;
@@ -35,6 +34,7 @@ class TestCase {
   void read();
   void fail(Span span, std::string_view message, std::string_view details = {});
   void judge_statement(const syntax::Statement& statement, bool update);
+  void judge_firing(const syntax::Statement& statement);
   void judge_count(const syntax::Statement& statement, size_t actual);
   void judge_patterns(const syntax::Statement& expect);
   void judge_golden(const syntax::Expr& golden, bool update);
@@ -46,12 +46,11 @@ class TestCase {
   Graph graph_;
   std::optional<Outcome> outcome_;
   std::string error_;
-  bool is_placed_ = false;  // The error's text names its place.
 
   std::string failures_;
   bool shows_output_ = false;
   std::vector<Update> updates_;
-  bool compared_values_ = false;
+  bool lacked_values_ = false;
 };
 
 }  // namespace rewrite

@@ -2,13 +2,13 @@
 
 #include "dsl/graph_reader.hpp"
 #include "engine/interpret/literal.hpp"
+#include "tools/authoring/difference.hpp"
 #include "tools/authoring/samples.hpp"
+#include "tools/authoring/text.hpp"
 #include "tools/authoring/wording.hpp"
 
 namespace rewrite {
 namespace {
-
-using Sizes = std::vector<std::pair<std::string, int64_t>>;
 
 // People write a few digits of an expected float, and all of an integer.
 constexpr Tolerance kWrittenDigits{1e-4, 0};
@@ -42,10 +42,7 @@ std::vector<Tensor> given_inputs(const ValueCheck& check, const Graph& graph, Si
       throw SourceError(given->values[0].span, fmt::format("this is a {}, and the input a {}",
                                                            inputs[index].type().text(), type.text()));
     }
-    for (size_t axis = 0; axis < type.extents().size(); ++axis) {
-      if (const Symbol* symbol = type.extents()[axis].as_symbol())
-        sizes.emplace_back(symbol->name, inputs[index].shape()[axis]);
-    }
+    learn_sizes(type, inputs[index], sizes);
   }
   return inputs;
 }
@@ -58,9 +55,8 @@ void check_yields(const ValueCheck& check, std::span<const Evaluated> outputs) {
   for (size_t index = 0; index < outputs.size(); ++index) {
     const Evaluated& output = outputs[index];
     const Span span = written[index].span;
-    if (!output.tensor)
-      throw SourceError(span,
-                        "the output is no tensor: " + (output.is_compound ? "it has items" : output.problem));
+    if (output.is_compound) throw SourceError(span, "the output is no tensor: it has items");
+    if (!output.tensor) throw SourceError(span, "the output is no tensor: " + output.problem);
     const Evaluated wanted{tensor_of(check, written[index], output.tensor->type(), false)};
     if (const auto found = difference(wanted, output, kWrittenDigits))
       throw SourceError(span, "the graph yields another value: " + *found);
@@ -74,6 +70,7 @@ bool compare_values(const ValueCheck& check, const Graph& before, const Graph& a
   const std::vector<Tensor> given = given_inputs(check, before, sizes);
   Graph original = with_static_extents(before, sizes);
   const Graph rewritten = with_static_extents(after, sizes);
+  // A given input may be of a type that cannot be sampled, so it gets a stand-in that can.
   for (size_t index = 0; index < given.size(); ++index) {
     if (!given[index].is_absent())
       original.nodes[original.inputs[index]].type = Type::of_shape(Element::kBool, {});

@@ -16,8 +16,8 @@ struct ValueCheck {
   Fidelity fidelity;  // The loosest of the rules that applied.
 };
 
-// Throws a SourceError if a value is wrong. False if the input has no value to compare with, as with plain
-// terms.
+// Throws a SourceError if a value is wrong.
+// Gives false if the input has no value to compare with, as with plain terms.
 bool compare_values(const ValueCheck& check, const Graph& before, const Graph& after);
 
 }  // namespace rewrite

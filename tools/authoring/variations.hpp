@@ -1,5 +1,4 @@
-// Small changes to an instance of a rule: at random to widen a search, and towards smaller to shrink what it
-// found.
+// Small changes to an instance of a rule: random ones widen a search, and others shrink what it found.
 #pragma once
 
 #include "tools/authoring/samples.hpp"

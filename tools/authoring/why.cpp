@@ -6,6 +6,7 @@
 #include "engine/rewrite/saturator.hpp"
 #include "tools/authoring/attempt.hpp"
 #include "tools/authoring/contest.hpp"
+#include "tools/authoring/text.hpp"
 #include "tools/authoring/wording.hpp"
 
 namespace rewrite {
@@ -79,10 +80,8 @@ class Inquiry {
     std::vector<const Attempt*> lost;
     for (const Attempt& match : matches)
       (chosen.contains(match.root) || rule.is_nofold || !ran ? won : lost).push_back(&match);
-    const char* const verb = !ran             ? "It would match"
-                             : rule.is_nofold ? "It matched"
-                                              : "It matched and was chosen";
-    list(verb, won, [&](const Attempt&) { return std::string(); });
+    const char* const verb = rule.is_nofold ? "It matched" : "It matched and was chosen";
+    list(ran ? verb : "It would match", won, [](const Attempt&) { return ""; });
     list("It matched but was not chosen", lost, [&](const Attempt& match) -> std::string {
       const auto found = derived.find(match.root);
       if (found != derived.end()) {

@@ -6,18 +6,27 @@ std::string_view name_of(Fidelity fidelity) {
   return kFidelityNames[static_cast<size_t>(fidelity)];
 }
 
-std::string counted(size_t count, std::string_view noun) {
-  return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
+std::string message_of(const Error& error) {
+  return fmt::format("{}{}", dynamic_cast<const SourceError*>(&error) ? "" : "error: ", error.what());
 }
 
-std::string indented(std::string_view text, size_t spaces) {
-  std::string result;
-  while (!text.empty()) {
-    const std::string_view line = text.substr(0, text.find('\n'));
-    result.append(line.empty() ? 0 : spaces, ' ').append(line).push_back('\n');
-    text.remove_prefix(std::min(text.size(), line.size() + 1));
+std::string type_text(const Type& type) {
+  if (!type.has_rank()) return type.text();
+  const int fresh = Extent::fresh("any").vagueness();
+  std::vector<Extent> extents;
+  for (const Extent& extent : type.extents())
+    extents.push_back(extent.vagueness() < fresh ? extent : Extent());
+  return Type::tensor(type.element(), std::move(extents)).text();
+}
+
+std::vector<std::string> stated_attributes(const Context& context, const Op& op, const Value& attributes) {
+  std::vector<std::string> stated;
+  for (size_t index = 0; index < op.attributes.size(); ++index) {
+    const Value& value = attributes.items()[index];
+    if (op.index != kLocalOp && value == context.defaults(op).items()[index]) continue;
+    stated.push_back(fmt::format("{} = {}", op.attributes[index], value.text()));
   }
-  return result;
+  return stated;
 }
 
 std::vector<size_t> rules_named(const Library& library, const syntax::Name& name) {

@@ -116,8 +116,9 @@ class Inquiry {
         fill_heads(workspace_.graph(), rule->pattern, match);
         Interpreter interpreter(draft_, rule->frame_size);
         Miss miss;
-        const bool applies = bind(interpreter, *rule, match, &miss) &&
-                             build_right_side(interpreter, *rule, id, &miss) != kNoId;
+        const bool is_bound = bind(interpreter, *rule, match, &miss);
+        const bool applies = is_bound && build_right_side(interpreter, *rule, id, &miss) != kNoId;
+        if (is_bound && !applies) miss.reason = why_unbuilt(interpreter, *rule);
         draft_.truncate(0);
         // A rule that applies now, and yet has added nothing, was not allowed to run.
         if (applies && rule->fidelity != Fidelity::kExact && !workspace_.facts(id).constant) {
@@ -127,17 +128,23 @@ class Inquiry {
         const size_t left = 1 + rule->pattern.checks.size() + rule->clauses.size() - miss.progress;
         if (applies || left >= fewest_left) return;
         fewest_left = left;
-        nearest = without_call(miss.reason);
+        nearest = std::move(miss.reason);
       });
       for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id)) matcher.search(entry, true);
     }
     return nearest;
   }
 
-  // An ill-typed term is reported as "op(types): reason". Without the types, nodes can share a line.
-  static std::string without_call(const std::string& reason) {
-    const size_t end = reason.rfind("): ");
-    return end == std::string::npos ? reason : reason.substr(end + 3);
+  // In the words of the device's op, if it refused. That is reported as "op(types): reason", and without the
+  // types nodes can share a line.
+  static std::string why_unbuilt(Interpreter& interpreter, const Rule& rule) {
+    const Value right = interpreter.evaluate(rule.right);
+    if (!right.is_missing()) return fmt::format("the rule {} cannot be shown to keep its type", rule.name);
+    if (!right.is(Value::Kind::kFailure) || right.string().empty()) {
+      return fmt::format("the rule {} needs something that is not known", rule.name);
+    }
+    const size_t end = right.string().rfind("): ");
+    return std::string(right.string().substr(end == std::string::npos ? 0 : end + 3));
   }
 
   const Workspace& workspace_;
@@ -154,11 +161,12 @@ struct Group {
 
 }  // namespace
 
+bool has_device(const Target& target) {
+  return std::ranges::any_of(target.verdicts, [](const auto& verdict) { return !verdict.device.empty(); });
+}
+
 std::string host_summary(const Workspace& workspace, const Target& target, const Choice& choice) {
-  if (std::ranges::all_of(target.verdicts,
-                          [](const Target::Verdict& verdict) { return verdict.device.empty(); })) {
-    return {};
-  }
+  if (!has_device(target)) return {};
   absl::flat_hash_map<Id, std::string_view> names;
   for (NodeId id = 0; id < workspace.input().nodes.size(); ++id) {
     const std::string& name = workspace.input().nodes[id].name;

@@ -5,6 +5,8 @@
 
 namespace rewrite {
 
+bool has_device(const Target& target);
+
 // A line for each op and cause, the most frequent first. Empty if the target has no device.
 std::string host_summary(const Workspace& workspace, const Target& target, const Choice& choice);
 

@@ -29,7 +29,8 @@ OptionValues options_for(const Library& library, const Request& request, const O
 
 std::vector<std::string> uses_for(const std::filesystem::path& home, const std::string& target,
                                   std::vector<std::string> uses) {
-  if (std::filesystem::is_directory(home / "rules" / target)) uses.insert(uses.begin(), target);
+  const bool is_word = !target.empty() && target.find_first_of("./") == std::string::npos;
+  if (is_word && std::filesystem::is_directory(home / "rules" / target)) uses.insert(uses.begin(), target);
   return uses;
 }
 
@@ -71,10 +72,15 @@ Job::Job(std::shared_ptr<const dsl::Rules> rules, const Request& request, Stopwa
 }
 
 Outcome Job::optimize(const Observer& observer) const {
+  Outcome outcome;
+  naming_the_model([&] { outcome = rewrite::optimize(*context_, graph_, settings_, observer); });
+  outcome.report.stages.insert(outcome.report.stages.begin(), stages_.begin(), stages_.end());
+  return outcome;
+}
+
+void Job::naming_the_model(const std::function<void()>& work) const {
   try {
-    Outcome outcome = rewrite::optimize(*context_, graph_, settings_, observer);
-    outcome.report.stages.insert(outcome.report.stages.begin(), stages_.begin(), stages_.end());
-    return outcome;
+    work();
   } catch (const SourceError& error) {
     throw SourceError(fmt::format("{}\n{}: note: while rewriting this model", error.what(), path_));
   } catch (const Error& error) {

@@ -42,8 +42,9 @@ class Job {
   const Settings& settings() const { return settings_; }
   const Target& target() const { return rules_->library().target(settings_.target); }
 
-  // As `rewrite::optimize`, with errors that name the model's file.
   Outcome optimize(const Observer& observer = {}) const;
+  // Adds the name of the model's file to any error that `work` throws, as `optimize` does to its own.
+  void naming_the_model(const std::function<void()>& work) const;
 
  private:
   std::string path_;

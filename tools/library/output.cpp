@@ -36,8 +36,9 @@ std::string write_output(const Job& job, const Outcome& outcome, const BackEnd& 
     write_file(path, print_ir(job.context(), outcome.graph));
     return {};
   }
-  const c::Emitted emitted = c::emit(job.context(), outcome.graph, back_end.hooks,
-                                     {.name = back_end.name, .kernel_folder = back_end.home / "kernels"});
+  const c::Options options{.name = back_end.name, .kernel_folder = back_end.home / "kernels"};
+  c::Emitted emitted;
+  job.naming_the_model([&] { emitted = c::emit(job.context(), outcome.graph, back_end.hooks, options); });
   c::write_folder(emitted, path);
   return c::summary(emitted);
 }

@@ -4,6 +4,8 @@
 
 #include <map>
 
+#include "tools/library/host.hpp"
+
 namespace rewrite {
 namespace {
 
@@ -59,10 +61,7 @@ std::string summary(const Job& job, const Outcome& outcome) {
   const std::vector<NamedTally> all = tallies(job.rules().library(), outcome.report);
   std::string text = fmt::format("nodes: {} -> {}\nrules chosen: {}\n", count_operations(job.graph()),
                                  count_operations(outcome.graph), leaders(all, &RuleReport::chosen, 6));
-  if (std::ranges::any_of(job.target().verdicts,
-                          [](const Target::Verdict& verdict) { return !verdict.device.empty(); })) {
-    text += partitions(outcome);
-  }
+  if (has_device(job.target())) text += partitions(outcome);
   bool is_saturated = true;
   for (const PhaseReport& phase : outcome.report.phases) {
     if (phase.stop == Stop::kSaturated) continue;

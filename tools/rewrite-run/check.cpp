@@ -1,5 +1,4 @@
-// `rewrite-run check`: loads rules, which checks their names and types, and then searches for
-// counterexamples.
+// `rewrite-run check`: loads rules, which checks their names and types, and searches for counterexamples.
 //
 // A rule's tests may lie in another file, with another library. So the tests are run once to learn which file
 // fires each rule most, and the rule is checked there, starting from its matches in those tests.
@@ -11,10 +10,11 @@
 #include "tools/authoring/console.hpp"
 #include "tools/authoring/instances.hpp"
 #include "tools/authoring/matches.hpp"
+#include "tools/authoring/paths.hpp"
 #include "tools/authoring/soundness.hpp"
 #include "tools/authoring/suite.hpp"
 #include "tools/authoring/test_case.hpp"
-#include "tools/authoring/wording.hpp"
+#include "tools/authoring/text.hpp"
 #include "tools/rewrite-run/commands.hpp"
 
 namespace rewrite::cli {
@@ -32,7 +32,6 @@ struct Flags {
   std::vector<std::string> rules;
   std::string filter;
   std::optional<size_t> instances;
-  size_t threads = 0;
 };
 
 struct Survey {
@@ -41,7 +40,7 @@ struct Survey {
 };
 
 struct Finding {
-  enum class Kind : uint8_t { kSound, kUnchecked, kUnsound };
+  enum class Kind : uint8_t { kSound, kDoubtful, kUnchecked, kUnsound };  // From best to worst.
 
   Kind kind = Kind::kSound;
   std::string text;
@@ -51,17 +50,14 @@ using Findings = std::map<RuleKey, Finding>;
 
 Survey survey(const Suite& suite, const Flags& flags) {
   Survey found;
-  const std::vector<Rule>& rules = suite.rules().library().rules;
-  for (const Rule& rule : rules) {
+  for (const Rule& rule : suite.rules().library().rules) {
     if (suite.owns(rule) && !rule.is_nofold && rule.name.find(flags.filter) != std::string::npos)
       found.owned.push_back(suite.key(rule));
   }
   for (const syntax::Declaration* declaration : suite.tests()) {
     TestCase test(suite.rules(), *declaration);
     test.run();
-    for (size_t rule = 0; rule < test.tallies().size(); ++rule) {
-      if (test.tallies()[rule].matched > 0) ++found.fired[suite.key(rules[rule])];
-    }
+    for (const Rule* rule : test.fired()) ++found.fired[suite.key(*rule)];
   }
   return found;
 }
@@ -81,7 +77,13 @@ void collect_seeds(const Workspace& workspace, const Rule& rule, std::vector<Ins
   }
 }
 
-Finding word(const Rule& rule, const Soundness& soundness) {
+std::string why_unchecked(const Soundness& soundness) {
+  if (soundness.applied == 0)
+    return "no instance was found that it applies to; a test that fires it gives one";
+  return soundness.unevaluated.empty() ? "its operands have no values" : soundness.unevaluated;
+}
+
+Finding finding_for(const Rule& rule, const Soundness& soundness) {
   if (!soundness.counterexample.empty()) {
     const std::string message = fmt::format("the rule {} is not {}: on its right side, {}", rule.name,
                                             soundness.is_near ? "exact" : "sound", soundness.difference);
@@ -92,17 +94,16 @@ Finding word(const Rule& rule, const Soundness& soundness) {
                         indented(soundness.counterexample, 2))};
   }
   Finding finding;
+  // Standard rules lean on their types by design, as `x * 1 => x` does.
   if (!soundness.other_type.empty() && !rule.span.file->standard) {
+    finding.kind = Finding::Kind::kDoubtful;
     finding.text = fmt::format("{}: warning: only its type keeps {} from applying where it is wrong: {}\n",
                                rule.span.place(), rule.name, soundness.other_type);
   }
   if (soundness.evaluated > 0) return finding;
   finding.kind = Finding::Kind::kUnchecked;
   finding.text += fmt::format("{}: warning: {} is unchecked: {}\n", rule.span.place(), rule.name,
-                              soundness.applied == 0
-                                  ? "no instance was found that it applies to; a test that fires it gives one"
-                              : soundness.unevaluated.empty() ? "its operands have no values"
-                                                              : soundness.unevaluated);
+                              why_unchecked(soundness));
   return finding;
 }
 
@@ -128,7 +129,8 @@ Findings check_suite(const Suite& suite, const std::set<RuleKey>& keys, const Fl
   parallel_for(rules.size(), [&](size_t index) {
     const size_t effort =
         flags.instances.value_or(rules[index]->span.file->standard ? kStandardInstances : kInstances);
-    found[index] = word(*rules[index], check_rule(context, *rules[index], std::move(seeds[index]), effort));
+    found[index] =
+        finding_for(*rules[index], check_rule(context, *rules[index], std::move(seeds[index]), effort));
     progress.advance();
   });
   // Of the two directions of a rule, the worse counts.
@@ -143,22 +145,21 @@ Findings check_suite(const Suite& suite, const std::set<RuleKey>& keys, const Fl
 // NAME.test.rules gives instances for the rules of NAME.rules.
 std::vector<fs::path> files_with_tests(const Flags& flags) {
   std::vector<std::string> paths;
-  for (const fs::path& file : files_under(flags.paths)) {
+  for (const fs::path& file : files_under(flags.paths, {".rules"})) {
     paths.push_back(file);
     const fs::path tests = fs::path(file).replace_extension(".test.rules");
     if (fs::is_regular_file(tests)) paths.push_back(tests);
   }
-  return files_under(paths);
+  return files_under(paths, {".rules"});
 }
 
-int run(const Flags& flags) {
-  const std::vector<fs::path> files = files_with_tests(flags);
+// For each file, the rules that are to be checked with it.
+std::vector<std::set<RuleKey>> share_out(std::span<const fs::path> files, const Flags& flags) {
   std::vector<Survey> surveys(files.size());
   parallel_for(files.size(),
                [&](size_t index) { surveys[index] = survey(Suite(files[index], flags.rules), flags); });
 
   std::vector<std::set<RuleKey>> shares(files.size());
-  size_t total = 0;
   for (size_t owner = 0; owner < files.size(); ++owner) {
     for (const RuleKey& key : surveys[owner].owned) {
       const auto firings = [&](size_t file) {
@@ -167,9 +168,16 @@ int run(const Flags& flags) {
       size_t best = owner;
       for (size_t file = 0; file < files.size(); ++file) best = firings(file) > firings(best) ? file : best;
       shares[best].insert(key);
-      ++total;
     }
   }
+  return shares;
+}
+
+int run(const Flags& flags) {
+  const std::vector<fs::path> files = files_with_tests(flags);
+  const std::vector<std::set<RuleKey>> shares = share_out(files, flags);
+  size_t total = 0;
+  for (const std::set<RuleKey>& share : shares) total += share.size();
   std::vector<Findings> findings(files.size());
   {
     Progress progress("checking", total);
@@ -186,10 +194,12 @@ int run(const Flags& flags) {
     fmt::print(stderr, "{}", finding.text);
   }
   const size_t unsound = counts[Finding::Kind::kUnsound];
-  const std::string summary =
+  std::string summary =
       fmt::format("{}: {} held, {} failed, {} unchecked", counted(all.size(), "rule"),
                   counts[Finding::Kind::kSound], unsound, counts[Finding::Kind::kUnchecked]);
-  fmt::print(stderr, "{}\n", coloured(stderr, unsound > 0 ? Colour::kRed : Colour::kGreen, summary));
+  if (const size_t doubtful = counts[Finding::Kind::kDoubtful])
+    summary += fmt::format(", {} doubtful", doubtful);
+  fmt::print(stderr, "{}\n", coloured(unsound > 0 ? Colour::kRed : Colour::kGreen, summary));
   return unsound > 0 ? 1 : 0;
 }
 
@@ -203,12 +213,7 @@ void declare_check(Command program) {
   command.option("--filter", "TEXT", flags->filter, "Check only the rules with this in their name");
   command.option("--instances", "N", flags->instances,
                  "Guesses, and as many variations, for each rule (default: 256, or 24 for a standard rule)");
-  command.option("-j,--threads", "N", flags->threads, "Threads (default: one for each core)");
-  command.run([flags] {
-    int status = 0;
-    with_threads(flags->threads, [&] { status = run(*flags); });
-    return status;
-  });
+  command.run_on_threads([flags] { return run(*flags); });
 }
 
 }  // namespace rewrite::cli

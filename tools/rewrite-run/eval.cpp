@@ -2,7 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/onnx/model.hpp"
-#include "engine/support/parallel.hpp"
+#include "tools/authoring/difference.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/inputs.hpp"
 #include "tools/rewrite-run/job.hpp"
@@ -19,6 +19,12 @@ struct Flags {
   size_t seed = 0;
 };
 
+std::string element_text(const Tensor& tensor, int64_t index) {
+  if (is_float(tensor.element())) return fmt::format("{:.6g}", tensor.real(index));
+  if (tensor.element() == Element::kU64) return fmt::format("{}", tensor.data<uint64_t>()[index]);
+  return fmt::format("{}", tensor.integer(index));
+}
+
 std::string preview(const Evaluated& value) {
   constexpr int64_t kShown = 8;
   if (!value.problem.empty()) return "not evaluated: " + value.problem;
@@ -28,9 +34,7 @@ std::string preview(const Evaluated& value) {
   const Tensor& tensor = *value.tensor;
   if (!is_computable(tensor.element())) return tensor.type().text();
   for (int64_t index = 0; index < std::min(tensor.count(), kShown); ++index) {
-    words.push_back(is_float(tensor.element())          ? fmt::format("{:.6g}", tensor.real(index))
-                    : tensor.element() == Element::kU64 ? fmt::format("{}", tensor.data<uint64_t>()[index])
-                                                        : fmt::format("{}", tensor.integer(index)));
+    words.push_back(element_text(tensor, index));
   }
   return fmt::format("{} [{}{}]", tensor.type().text(), fmt::join(words, ", "),
                      tensor.count() > kShown ? ", ..." : "");
@@ -85,12 +89,7 @@ void declare_eval(Command program) {
                  "Read input_N.pb from here, and compare with any output_N.pb");
   command.option("--seed", "N", flags->seed, "Without --data, the seed of the random inputs (default: 0)");
   command.option("-o,--output", "FOLDER", flags->output, "Write input_N.pb and output_N.pb here");
-  command.option("-j,--threads", "N", flags->job.threads, "Threads (default: one for each core)");
-  command.run([flags] {
-    bool holds = false;
-    with_threads(flags->job.threads, [&] { holds = run(*flags); });
-    return holds ? 0 : 1;
-  });
+  command.run_on_threads([flags] { return run(*flags) ? 0 : 1; });
 }
 
 }  // namespace rewrite::cli

@@ -3,7 +3,7 @@
 
 #include "engine/rewrite/saturator.hpp"
 #include "engine/support/files.hpp"
-#include "engine/support/parallel.hpp"
+#include "tools/authoring/serialize.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/job.hpp"
 
@@ -21,14 +21,12 @@ void declare_explain(Command program) {
   command.option("VALUE", "", flags->values,
                  "Names of values in the model (default: all that rules changed)");
   command.option("--egraph", "FILE", flags->egraph, "Also write the final e-graph, as egraph-serialize JSON");
-  command.run([flags] {
-    with_threads(flags->job.threads, [&] {
-      const Job job = flags->job.load();
-      job.optimize([&](const Workspace& workspace, const Saturator& saturator, const Choice& choice) {
-        fmt::print("{}", explain(workspace, saturator, choice, flags->values));
-        if (!flags->egraph.empty())
-          write_file(flags->egraph, serialize_egraph(workspace, saturator.folding(), job.target()));
-      });
+  command.run_on_threads([flags] {
+    const Job job = flags->job.load();
+    job.optimize([&](const Workspace& workspace, const Saturator& saturator, const Choice& choice) {
+      fmt::print("{}", explain(workspace, saturator, choice, flags->values));
+      if (!flags->egraph.empty())
+        write_file(flags->egraph, serialize_egraph(workspace, saturator.folding(), job.target()));
     });
     return 0;
   });

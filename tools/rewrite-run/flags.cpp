@@ -4,6 +4,8 @@
 
 #include <CLI/CLI.hpp>
 
+#include "engine/support/parallel.hpp"
+
 namespace rewrite::cli {
 namespace {
 
@@ -24,7 +26,8 @@ void Command::flag(const std::string& name, bool& variable, const std::string& h
 
 void Command::option(const std::string& name, const std::string& placeholder, std::string& variable,
                      const std::string& help) {
-  app_->add_option(name, variable, help)->type_name(placeholder)->default_str(variable);
+  const std::string fallback = variable.empty() ? "" : fmt::format(" (default: {})", variable);
+  app_->add_option(name, variable, help + fallback)->type_name(placeholder);
 }
 
 void Command::option(const std::string& name, const std::string& placeholder, size_t& variable,
@@ -54,7 +57,22 @@ void Command::choice(const std::string& name, std::span<const std::string_view> 
 
 void Command::run(std::function<int()> action) {
   app_->final_callback([app = app_, action = std::move(action)] {
-    if (app->get_subcommands().empty()) throw CLI::RuntimeError(action());
+    if (!app->get_subcommands().empty()) return;
+    // What comes before a command's name would go to the program's own flags, which nothing reads then.
+    if (app->get_parent() && !app->get_parent()->parse_order().empty()) {
+      wrong_usage(fmt::format("the command '{}' must come first", app->get_name()));
+    }
+    throw CLI::RuntimeError(action());
+  });
+}
+
+void Command::run_on_threads(std::function<int()> action) {
+  const auto threads = std::make_shared<size_t>(0);
+  option("-j,--threads", "N", *threads, "Threads (default: one for each core). The output is the same");
+  run([threads, action = std::move(action)] {
+    int status = 0;
+    with_threads(*threads, [&] { status = action(); });
+    return status;
   });
 }
 

@@ -36,6 +36,8 @@ class Command {
 
   // What to do if this is the command. It gives the exit status.
   void run(std::function<int()> action);
+  // The same, on as many threads as -j says. It declares that flag.
+  void run_on_threads(std::function<int()> action);
 
  private:
   CLI::App* app_;

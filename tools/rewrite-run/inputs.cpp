@@ -62,13 +62,9 @@ Tensor sample_input(const Type& type, Random& random) {
 }
 
 Graph sized_by(const Graph& graph, std::span<const Tensor> inputs) {
-  std::vector<std::pair<std::string, int64_t>> sizes;
+  Sizes sizes;
   for (size_t place = 0; place < inputs.size(); ++place) {
-    const std::span<const Extent> extents = graph.nodes[graph.inputs[place]].type.extents();
-    for (size_t axis = 0; axis < std::min(extents.size(), inputs[place].shape().size()); ++axis) {
-      if (const Symbol* symbol = extents[axis].as_symbol())
-        sizes.emplace_back(symbol->name, inputs[place].shape()[axis]);
-    }
+    learn_sizes(graph.nodes[graph.inputs[place]].type, inputs[place], sizes);
   }
   return with_static_extents(graph, sizes);
 }

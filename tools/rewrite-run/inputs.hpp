@@ -13,8 +13,8 @@ std::filesystem::path data_file(const std::filesystem::path& folder, std::string
 // A value that a real model is likely to accept: wide integers may be indices or masks, so they are 0 or 1.
 Tensor sample_input(const Type& type, Random& random);
 
-// One for each input: from the folder `data`, or seeded if that is empty. Throws if one is missing or
-// misfits.
+// One for each input: from the folder `data`, or seeded if that is empty.
+// Throws if one is missing or does not fit.
 std::vector<Tensor> inputs_for(const Graph& graph, const std::string& data, size_t seed);
 
 // The graph, with each symbol of the size that the tensors give it.

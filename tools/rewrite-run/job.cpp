@@ -13,10 +13,6 @@ std::pair<std::string, std::string> split_assignment(const std::string& text, st
 
 }  // namespace
 
-std::filesystem::path home_folder() {
-  return std::filesystem::read_symlink("/proc/self/exe").parent_path();
-}
-
 void JobFlags::declare_rules(Command command) {
   command.option("--target", "NAME", settings.target, "onnx, nnapi, c, hexagon, or one of your own");
   command.option("--rules", "FILE_OR_NAME", rules, "Add a .rules file, or standard rules such as lut");
@@ -28,8 +24,6 @@ void JobFlags::declare(Command command) {
   declare_rules(command);
   command.option("--dim", "NAME=SIZE", dims, "Give a named input extent a size");
   command.choice("--fidelity", kFidelityNames, fidelity, "The loosest rules to use (default: the target's)");
-  command.option("-j,--threads", "N", threads,
-                 "Threads (default: one for each core). The output is the same");
   command.flag("--back-off", settings.back_off,
                "Rest a rule that floods the e-graph, so that others get their turn");
   command.option("--max-iterations", "N", settings.max_iterations, "Of each phase (default: 64)");

@@ -1,14 +1,11 @@
 // The flags that commands share, and the job that they describe.
 #pragma once
 
+#include "tools/authoring/paths.hpp"
 #include "tools/library/job.hpp"
 #include "tools/rewrite-run/flags.hpp"
 
 namespace rewrite::cli {
-
-// The folder of the binary, which has `rules` and `kernels` in it. In a build they are links to the
-// checkout's.
-std::filesystem::path home_folder();
 
 struct JobFlags {
   void declare_rules(Command command);  // --rules, --target and --set.
@@ -20,7 +17,6 @@ struct JobFlags {
   std::vector<std::string> sets;
   std::vector<std::string> dims;
   std::string fidelity;
-  size_t threads = 0;
   Settings settings;
 };
 

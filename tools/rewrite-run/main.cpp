@@ -1,38 +1,49 @@
 // The command line. Exit status: 0 done, 1 bad input or a failed test, 2 wrong usage.
 #include <cstdio>
-#include <filesystem>
+#include <system_error>
 
 #include "engine/support/error.hpp"
 #include "tools/rewrite-run/commands.hpp"
 
-int main(int argc, char** argv) {
-  using namespace rewrite::cli;  // NOLINT(google-build-using-namespace)
-  const auto complain = [](const char* prefix, const char* message) {
-    std::fprintf(stderr, "%s%s\n", prefix, message);
-  };
-  try {
-    return dispatch(argc, argv, [](Command program) {
-      declare_rewrite(program);
-      declare_test(program);
-      declare_check(program);
-      declare_why(program);
-      declare_explain(program);
-      declare_fmt(program);
-      declare_list(program);
-      declare_eval(program);
-      declare_simulate(program);
-      declare_extract(program);
-    });
-  } catch (const rewrite::SourceError& error) {
-    complain("", error.what());
-  } catch (const rewrite::Error& error) {
-    complain("error: ", error.what());
-  } catch (const std::filesystem::filesystem_error& error) {
-    complain("error: ", error.what());
-  } catch (const std::bad_alloc&) {
-    complain("error: ", "out of memory");
-  } catch (const std::exception& error) {
-    complain("internal error: ", error.what());
-  }
+namespace rewrite::cli {
+namespace {
+
+void declare_commands(Command program) {
+  declare_rewrite(program);
+  declare_test(program);
+  declare_check(program);
+  declare_why(program);
+  declare_explain(program);
+  declare_fmt(program);
+  declare_list(program);
+  declare_eval(program);
+  declare_simulate(program);
+  declare_extract(program);
+}
+
+// Not through fmt, which throws if it cannot write.
+int complain(const char* prefix, const char* message) {
+  std::fprintf(stderr, "%s%s\n", prefix, message);
   return 1;
+}
+
+}  // namespace
+}  // namespace rewrite::cli
+
+int main(int argc, char** argv) {
+  using rewrite::cli::complain;
+  try {
+    const int status = rewrite::cli::dispatch(argc, argv, rewrite::cli::declare_commands);
+    return std::fflush(stdout) == 0 ? status : complain("error: ", "cannot write to standard output");
+  } catch (const rewrite::SourceError& error) {
+    return complain("", error.what());
+  } catch (const rewrite::Error& error) {
+    return complain("error: ", error.what());
+  } catch (const std::system_error& error) {
+    return complain("error: ", error.what());
+  } catch (const std::bad_alloc&) {
+    return complain("error: ", "out of memory");
+  } catch (const std::exception& error) {
+    return complain("internal error: ", error.what());
+  }
 }

@@ -1,6 +1,5 @@
 // `rewrite-run MODEL -o OUT`: the main job.
 #include "engine/support/files.hpp"
-#include "engine/support/parallel.hpp"
 #include "tools/authoring/picture.hpp"
 #include "tools/library/output.hpp"
 #include "tools/library/summary.hpp"
@@ -11,6 +10,8 @@
 namespace rewrite::cli {
 namespace {
 
+namespace fs = std::filesystem;
+
 struct Flags {
   JobFlags job;
   std::string output;
@@ -19,9 +20,18 @@ struct Flags {
   bool verify = false;
 };
 
+// By their names, as neither need exist yet.
+bool is_one_file(const fs::path& first, const fs::path& second) {
+  return !first.empty() && fs::absolute(first).lexically_normal() == fs::absolute(second).lexically_normal();
+}
+
 [[noreturn]] void run(const Flags& flags) {
+  if (flags.job.model.empty() || flags.output.empty()) wrong_usage("usage: rewrite-run MODEL -o OUT");
+  if (is_one_file(flags.report, flags.job.model) || is_one_file(flags.report, flags.output)) {
+    wrong_usage(fmt::format("the report would overwrite the model '{}'", flags.report));
+  }
   const Job job = flags.job.load();
-  const std::filesystem::path path = flags.output;
+  const fs::path path = flags.output;
   const bool is_picture = path.extension() == ".dot" || path.extension() == ".svg";
   if (!is_picture && !picks_format(job.target(), path)) {
     wrong_usage(
@@ -31,7 +41,9 @@ struct Flags {
   auto [outcome, text] = finish(job);
   Stopwatch stopwatch;
   if (flags.verify) {
-    verify(job.context(), job.graph(), outcome.graph, job.settings().fidelity.value_or(Fidelity::kRounding));
+    const Fidelity fidelity = job.settings().fidelity.value_or(Fidelity::kRounding);
+    job.naming_the_model(
+        [&, &after = outcome.graph] { verify(job.context(), job.graph(), after, fidelity); });
     outcome.report.stages.emplace_back("verify", stopwatch.lap());
   }
 
@@ -64,11 +76,7 @@ void declare_rewrite(Command program) {
   program.option("--name", "PREFIX", flags->name, "Of the files and symbols of C output");
   program.flag("--verify", flags->verify, "Evaluate both graphs, and write nothing if they differ");
   program.option("--report", "FILE", flags->report, "Write what happened as JSON");
-  program.run([flags] {
-    if (flags->job.model.empty() || flags->output.empty()) wrong_usage("usage: rewrite-run MODEL -o OUT");
-    with_threads(flags->job.threads, [&] { run(*flags); });
-    return 0;
-  });
+  program.run_on_threads([flags]() -> int { run(*flags); });
 }
 
 }  // namespace rewrite::cli

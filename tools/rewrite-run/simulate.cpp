@@ -1,8 +1,6 @@
-// `rewrite-run simulate`: compiles a model for Hexagon, emulates it, and prints each layer's packets and
-// errors.
+// `rewrite-run simulate`: compiles a model for Hexagon, emulates it, and prints a table of its layers.
 #include <fmt/format.h>
 
-#include "engine/support/parallel.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/inputs.hpp"
 #include "tools/rewrite-run/job.hpp"
@@ -47,8 +45,11 @@ int64_t print_table(const c::Emitted& emitted, std::span<const StepTrace> traces
 
 int run(const Flags& flags) {
   const Job job = flags.job.load();
+  if (job.target().back_end != "c") throw Error("the target '{}' emits no C to simulate", job.target().name);
   const c::Options options{.kernel_folder = home_folder() / "kernels"};
-  const c::Emitted emitted = c::emit(job.context(), job.optimize().graph, c::standard_hooks(), options);
+  const Graph graph = job.optimize().graph;
+  c::Emitted emitted;
+  job.naming_the_model([&] { emitted = c::emit(job.context(), graph, c::standard_hooks(), options); });
   const std::vector<Tensor> inputs = inputs_for(emitted.graph, flags.data, flags.seed);
   const std::vector<StepTrace> traces = emulate(emitted, inputs, flags.toolchain, options.kernel_folder);
   return print_table(emitted, traces, compare_layers(job.context(), emitted, inputs, traces)) == 0 ? 0 : 1;
@@ -64,18 +65,10 @@ void declare_simulate(Command program) {
   flags->job.declare(command);
   command.option("--data", "FOLDER", flags->data, "Read input_N.pb from here");
   command.option("--seed", "N", flags->seed, "Without --data, the seed of the random inputs (default: 0)");
-  const auto tool = [&](const std::string& name, const std::string& placeholder, std::string& words,
-                        std::string_view help) {
-    command.option(name, placeholder, words, fmt::format("{} (default: {})", help, words));
-  };
-  tool("--cc", "COMMAND", flags->toolchain.compiler, "The C compiler");
-  tool("--cflags", "FLAGS", flags->toolchain.flags, "Its flags");
-  tool("--emulator", "COMMAND", flags->toolchain.emulator, "What runs the program");
-  command.run([flags] {
-    int status = 0;
-    with_threads(flags->job.threads, [&] { status = run(*flags); });
-    return status;
-  });
+  command.option("--cc", "COMMAND", flags->toolchain.compiler, "The C compiler");
+  command.option("--cflags", "FLAGS", flags->toolchain.flags, "Its flags");
+  command.option("--emulator", "COMMAND", flags->toolchain.emulator, "What runs the program");
+  command.run_on_threads([flags] { return run(*flags); });
 }
 
 }  // namespace rewrite::cli

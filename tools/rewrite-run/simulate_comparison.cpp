@@ -1,18 +1,15 @@
-// The layer-by-layer comparison of `simulate`.
 #include "tools/rewrite-run/simulate_comparison.hpp"
 
 #include <cmath>
+
+#include "tools/authoring/difference.hpp"
 
 namespace rewrite::cli {
 namespace {
 
 double tolerance_for(const Tensor& expected) {
   if (is_integer(expected.element())) return bits_of(expected.element()) == 8 ? 1 : 0;
-  double largest = 0;
-  for (int64_t i = 0; i < expected.count(); ++i) {
-    if (std::isfinite(expected.real(i))) largest = std::max(largest, std::abs(expected.real(i)));
-  }
-  return largest * (bits_of(expected.element()) == 16 ? 1e-2 : 1e-3);
+  return largest_finite(expected) * (bits_of(expected.element()) == 16 ? 1e-2 : 1e-3);
 }
 
 void add_differences(const Tensor& expected, const Tensor& actual, Difference& difference) {
@@ -21,8 +18,12 @@ void add_differences(const Tensor& expected, const Tensor& actual, Difference& d
   for (int64_t i = 0; i < expected.count(); ++i) {
     const double wanted = expected.real(i);
     const double got = actual.real(i);
-    if (got == wanted || (std::isnan(got) && std::isnan(wanted))) continue;
-    ++(std::abs(got - wanted) <= tolerance ? difference.inexact : difference.wrong);
+    // A double cannot tell large integers apart.
+    const bool is_same = is_float(expected.element())
+                             ? got == wanted || (std::isnan(got) && std::isnan(wanted))
+                             : actual.integer(i) == expected.integer(i);
+    if (is_same) continue;
+    ++(tolerance > 0 && std::abs(got - wanted) <= tolerance ? difference.inexact : difference.wrong);
   }
 }
 

@@ -7,8 +7,10 @@
 #include "engine/support/stopwatch.hpp"
 #include "tools/authoring/console.hpp"
 #include "tools/authoring/junit.hpp"
+#include "tools/authoring/paths.hpp"
 #include "tools/authoring/suite.hpp"
 #include "tools/authoring/test_case.hpp"
+#include "tools/authoring/text.hpp"
 #include "tools/authoring/wording.hpp"
 #include "tools/rewrite-run/commands.hpp"
 
@@ -22,7 +24,6 @@ struct Flags {
   std::string junit;
   bool update = false;
   bool strict = false;
-  size_t threads = 0;
 };
 
 struct FileRun {
@@ -53,8 +54,7 @@ size_t write_updates(const std::vector<TestCase::Update>& updates, const Suite& 
 }
 
 void run_suite(const Suite& suite, const Flags& flags, FileRun& run) {
-  const std::vector<Rule>& rules = suite.rules().library().rules;
-  for (const Rule& rule : rules) {
+  for (const Rule& rule : suite.rules().library().rules) {
     if (suite.owns(rule)) run.owned[suite.key(rule)] = rule.span.place();
   }
   std::vector<TestCase::Update> updates;
@@ -66,17 +66,15 @@ void run_suite(const Suite& suite, const Flags& flags, FileRun& run) {
     test.judge(flags.update);
     run.results.tests.push_back(
         {test.name().text, declaration->span.place(), test.failures(), stopwatch.lap()});
-    for (size_t rule = 0; rule < test.tallies().size(); ++rule) {
-      if (test.tallies()[rule].matched > 0) run.fired.insert(suite.key(rules[rule]));
-    }
-    if (test.failures().empty() && !test.tallies().empty() && !test.compared_values()) ++run.uncompared;
+    for (const Rule* rule : test.fired()) run.fired.insert(suite.key(*rule));
+    if (test.failures().empty() && test.lacked_values()) ++run.uncompared;
     std::ranges::copy(test.updates(), std::back_inserter(updates));
   }
   run.updated = write_updates(updates, suite);
 }
 
 std::vector<FileRun> run_files(const Flags& flags) {
-  const std::vector<std::filesystem::path> files = files_under(flags.paths);
+  const std::vector<std::filesystem::path> files = files_under(flags.paths, {".rules"});
   std::vector<FileRun> runs(files.size());
   Progress progress("testing", files.size());
   parallel_for(files.size(), [&](size_t index) {
@@ -85,7 +83,7 @@ std::vector<FileRun> run_files(const Flags& flags) {
     try {
       run_suite(Suite(files[index], flags.rules), flags, run);
     } catch (const Error& error) {
-      run.results.tests.push_back({"the file loads", run.results.path, fmt::format("{}\n", error.what())});
+      run.results.tests.push_back({"the file loads", run.results.path, message_of(error) + "\n"});
     }
     progress.advance();
   });
@@ -124,7 +122,7 @@ int run(const Flags& flags) {
       if (test.failures.empty()) continue;
       ++failed;
       if (test.place == run.results.path && !shown.insert(test.failures).second) continue;
-      fmt::print(stderr, "{} {}: {}\n{}\n", coloured(stderr, Colour::kRed, "FAILED"), test.place, test.name,
+      fmt::print(stderr, "{} {}: {}\n{}\n", coloured(Colour::kRed, "FAILED"), test.place, test.name,
                  indented(test.failures, 2));
     }
   }
@@ -135,7 +133,7 @@ int run(const Flags& flags) {
   std::string summary = fmt::format("{} passed, {} failed", counted(total - failed, "test"), failed);
   if (uncompared > 0) summary += fmt::format("; {} had no values to compare", uncompared);
   if (updated > 0) summary += fmt::format("; {} updated", counted(updated, "graph"));
-  fmt::print(stderr, "{}\n", coloured(stderr, failed > 0 ? Colour::kRed : Colour::kGreen, summary));
+  fmt::print(stderr, "{}\n", coloured(failed > 0 ? Colour::kRed : Colour::kGreen, summary));
   return failed > 0 || (flags.strict && unfired > 0) ? 1 : 0;
 }
 
@@ -150,12 +148,7 @@ void declare_test(Command program) {
   command.flag("--update", flags->update, "Rewrite each `expect graph` that differs");
   command.flag("--strict", flags->strict, "Fail if there is a rule that no test fires");
   command.option("--junit", "FILE", flags->junit, "Write the results as JUnit XML");
-  command.option("-j,--threads", "N", flags->threads, "Threads (default: one for each core)");
-  command.run([flags] {
-    int status = 0;
-    with_threads(flags->threads, [&] { status = run(*flags); });
-    return status;
-  });
+  command.run_on_threads([flags] { return run(*flags); });
 }
 
 }  // namespace rewrite::cli

@@ -6,13 +6,12 @@
 #include <set>
 
 #include "engine/onnx/model.hpp"
+#include "tools/authoring/difference.hpp"
 #include "tools/rewrite-run/inputs.hpp"
 #include "tools/rewrite-run/verify_layers.hpp"
 
 namespace rewrite::cli {
 namespace {
-
-using Sizes = std::vector<std::pair<std::string, int64_t>>;
 
 // The rewritten graph has symbols of its own, which are of no interest to the user.
 Graph with_sizes(const Graph& graph, Sizes sizes) {

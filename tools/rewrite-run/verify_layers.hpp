@@ -18,8 +18,8 @@ class Layers {
 
   void add(const Tensor& codes) { layers_.emplace(codes.count(), codes); }
 
-  // The layer that differs from `codes` in the fewest places and nowhere by more than `steps`, in their
-  // layout.
+  // The layer that differs from `codes` in the fewest places, and nowhere by more than `steps`.
+  // It is given in the layout of `codes`.
   std::optional<Tensor> nearest(const Tensor& codes, int64_t steps) const;
 
  private:

@@ -1,7 +1,7 @@
 // `rewrite-run why RULE MODEL`.
 #include "tools/authoring/why.hpp"
 
-#include "engine/support/parallel.hpp"
+#include "tools/authoring/wording.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/job.hpp"
 
@@ -18,10 +18,11 @@ void declare_why(Command program) {
   command.option("RULE", "", flags->rule, "The rule's name");
   flags->job.declare(command);
   command.option("--limit", "N", flags->limit, "How many places of each kind to show (default: 5)");
-  command.run([flags] {
+  command.run_on_threads([flags] {
     if (flags->job.model.empty()) wrong_usage("usage: rewrite-run why RULE MODEL");
-    with_threads(flags->job.threads, [&] {
-      const Job job = flags->job.load();
+    const Job job = flags->job.load();
+    rules_named(job.rules().library(), {flags->rule});  // A wrong name is no fault of the model.
+    job.naming_the_model([&] {
       fmt::print("{}", why(job.context(), job.graph(), job.settings(), {flags->rule}, flags->limit));
     });
     return 0;

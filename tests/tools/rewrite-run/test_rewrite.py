@@ -1,6 +1,7 @@
 """The main command: its exit statuses, budgets and report, and what it leaves on disk."""
 
 import json
+import os
 
 import numpy as np
 import onnxruntime
@@ -63,6 +64,11 @@ def test_a_run_speaks_on_standard_error(run, tmp_path):
         ("", 2, "usage: rewrite-run MODEL -o OUT"),
         ("model.ir", 2, "usage: rewrite-run MODEL -o OUT"),
         ("model.ir -o out.txt", 2, "the name 'out.txt' picks no format"),
+        ("--rules silu.rules test", 2, "the command 'test' must come first"),
+        ("model.ir -o out.onnx --report ./out.onnx", 2, "the report would overwrite the model"),
+        ("model.ir -o out.onnx --report model.ir", 2, "the report would overwrite the model"),
+        ("model.ir -o out --target c", 1, "model.ir: C output needs static shapes"),
+        ("simulate model.ir --target onnx", 1, "the target 'onnx' emits no C"),
         ("model.ir -o out.onnx --colour", 2, "--colour"),
         ("model.ir -o out.onnx --fidelity loose", 2, "loose"),
         ("model.ir -o out.onnx --max-nodes -1", 2, "--max-nodes"),
@@ -90,6 +96,14 @@ def test_a_failure_has_its_status_and_changes_no_file(run, tmp_path, line, statu
     before = {path: path.read_bytes() for path in tmp_path.iterdir()}
     assert message in run(line, status).stderr
     assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize("kind", ["targets", "ops"])
+def test_a_full_standard_output_is_an_error(rewrite_run, kind):
+    done = rewrite_run(
+        "list", kind, status=1, preexec_fn=lambda: os.dup2(os.open("/dev/full", os.O_WRONLY), 1)
+    )
+    assert done.stderr.startswith("error: cannot write")
 
 
 def test_a_graph_file_may_be_named_in_capitals(run, tmp_path):
@@ -161,6 +175,18 @@ def test_a_rule_of_yours_that_did_nothing_gets_a_warning(run):
         "silu.rules:4:6: warning: the rule fuse matched, but was never chosen",
         "silu.rules:5:6: warning: the rule idle never matched",
     ]
+
+
+def test_a_node_on_the_host_is_explained_in_the_words_of_the_device(run, tmp_path):
+    (tmp_path / "device.rules").write_text("""
+        op acme.sigmoid(x: T[*S]) -> T[*S] when len(S) == 4 else "it takes only images"
+        rule offload: sigmoid(x) => acme.sigmoid(x)
+        op acme.narrow(x: T[*S]) -> f16[*S]
+        rule narrow: x * y => acme.narrow(x)
+        target onnx { accept acme.* on acme }""")
+    summary = run("model.ir -o out.onnx --rules device.rules").stderr
+    assert "  1 onnx.Sigmoid: it takes only images\n" in summary
+    assert ": the rule narrow cannot be shown to keep its type\n" in summary
 
 
 def test_a_size_reaches_every_use_of_its_extent(run, tmp_path):

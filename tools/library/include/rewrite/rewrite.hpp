@@ -22,7 +22,7 @@
 namespace rewrite {
 inline namespace v1 {
 
-// Each is the flag of the same name.
+// Each is the flag of the same name. Later releases add fields at the end, with defaults that change nothing.
 struct Options {
   std::map<std::string, std::string> set = {};  // As in {{"fold.qnn", "true"}}.
   std::map<std::string, int64_t> dim = {};
@@ -35,6 +35,7 @@ struct Options {
 };
 
 // One node for which a hook writes the body of a C function. Every pointer in that C is 128-byte aligned.
+// It is valid until the hook returns. Only the library derives from it, and later releases add functions.
 class HookCall {
  public:
   virtual ~HookCall() = default;
@@ -61,7 +62,7 @@ class HookCall {
   virtual void decline(std::string reason) = 0;
 };
 
-// It may be called more than once for a node, and must answer alike each time.
+// `Result::write` calls it. It may be called more than once for a node, and must answer alike each time.
 using Hook = std::function<void(HookCall&)>;
 
 // A rewritten model.
