@@ -20,8 +20,9 @@ struct Flags {
   bool verify = false;
 };
 
-// By their names, as neither need exist yet.
+// Neither need exist yet.
 bool is_one_file(const fs::path& first, const fs::path& second) {
+  if (std::error_code ignored; fs::equivalent(first, second, ignored)) return true;
   return !first.empty() && fs::absolute(first).lexically_normal() == fs::absolute(second).lexically_normal();
 }
 

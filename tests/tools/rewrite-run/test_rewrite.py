@@ -106,6 +106,12 @@ def test_a_full_standard_output_is_an_error(rewrite_run, kind):
     assert done.stderr.startswith("error: cannot write")
 
 
+def test_a_report_does_not_reach_the_model_through_a_link(run, tmp_path):
+    (tmp_path / "report.json").symlink_to("model.ir")
+    run("model.ir -o out.onnx --report report.json", status=2)
+    assert (tmp_path / "model.ir").read_text() == MODEL
+
+
 def test_a_graph_file_may_be_named_in_capitals(run, tmp_path):
     (tmp_path / "MODEL.IR").write_text(MODEL)
     run("MODEL.IR -o out.onnx")
