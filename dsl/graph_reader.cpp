@@ -191,10 +191,7 @@ Value evaluate_closed(const Names& names, const Context& context, const Expr& ex
   Draft draft(context);
   Value value = Interpreter(draft, scope.frame_size()).evaluate(compiled);
   if (value.is(Value::Kind::kFailure)) throw SourceError(expression.span, value.string());
-  if (!value.is(Value::Kind::kTerm)) return value;
-  const Constant::Pointer& constant = draft.facts(value.id()).constant;
-  if (!constant || !constant->get()) throw SourceError(expression.span, "this has no known value");
-  return Value::of(*constant->get());
+  return without_terms(draft, value, expression.span);
 }
 
 GraphFile::GraphFile(SourceFile source)

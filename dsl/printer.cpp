@@ -1,6 +1,7 @@
 #include "dsl/printer.hpp"
 
 #include <absl/container/flat_hash_set.h>
+#include <absl/strings/escaping.h>
 #include <fmt/format.h>
 
 #include <cctype>
@@ -14,7 +15,7 @@ namespace {
 using Words = std::vector<std::string>;
 
 // A larger tensor is written as bytes, unless its elements are all one number.
-constexpr int64_t kMostListedElements = 256;
+constexpr int64_t kMostSpelledElements = 256;
 // An unnamed literal up to this size is written where it is used.
 constexpr int64_t kMostInlineElements = 8;
 
@@ -72,29 +73,19 @@ std::string print_element(const Tensor& tensor, int64_t index) {
 }
 
 std::string print_contents(const Tensor& tensor) {
-  const std::span<const std::byte> bytes = tensor.bytes();
   const auto is_high = [&](int64_t index) {
     return tensor.element() == Element::kU64 && tensor.integer(index) < 0;
   };
   if (is_computable(tensor.element())) {
-    const size_t width = bits_of(tensor.element()) / 8;
-    const bool uniform =
-        !bytes.empty() && std::ranges::equal(bytes.subspan(width), bytes.first(bytes.size() - width));
-    if (uniform && !is_high(0)) return print_element(tensor, 0);
+    if (tensor.is_uniform() && !is_high(0)) return print_element(tensor, 0);
     Words elements;
-    for (int64_t index = 0; index < std::min(tensor.count(), kMostListedElements) && !is_high(index);
+    for (int64_t index = 0; index < std::min(tensor.count(), kMostSpelledElements) && !is_high(index);
          ++index) {
       elements.push_back(print_element(tensor, index));
     }
     if (std::ssize(elements) == tensor.count()) return fmt::format("[{}]", joined(elements));
   }
-  std::string digits = "\"";
-  digits.reserve(2 * bytes.size() + 2);
-  for (const std::byte byte : bytes) {
-    digits += "0123456789abcdef"[std::to_integer<int>(byte) / 16];
-    digits += "0123456789abcdef"[std::to_integer<int>(byte) % 16];
-  }
-  return digits += '"';
+  return fmt::format("\"{}\"", absl::BytesToHexString({tensor.data<char>(), tensor.bytes().size()}));
 }
 
 std::string print_extent(const Extent& extent) {
@@ -131,12 +122,48 @@ std::string annotation(const Type& type) {
   return type.is_tensor() && type.element() != Element::kUnknown ? ": " + print_type(type) : "";
 }
 
-std::string print_value(const Context& context, const Value& value, Element precision, size_t indent);
+// One declaration serves all the local ops of a name, so it takes any operands and has every attribute.
+struct LocalOp {
+  const Op* op;
+  Words attributes;
+};
+
+void collect_local_ops(const Graph& graph, std::vector<LocalOp>& found) {
+  for (const Node& node : graph.nodes) {
+    for (const Value& attribute : node.attributes.items()) {
+      if (const Body* body = attribute.payload<Body>()) collect_local_ops(body->graph, found);
+    }
+    if (node.op->index != kLocalOp) continue;
+    auto local = std::ranges::find(found, node.op->name, [](const LocalOp& other) { return other.op->name; });
+    if (local == found.end()) local = found.insert(local, {node.op});
+    for (const std::string& name : node.op->attributes) {
+      std::string attribute = print_name(name);
+      if (std::ranges::count(local->attributes, attribute) == 0)
+        local->attributes.push_back(std::move(attribute));
+    }
+  }
+}
+
+struct Printing {
+  Printing(const Context& rules, const Graph& graph) : context(rules) { collect_local_ops(graph, locals); }
+
+  // Whether a library op's name alone would read back as another op.
+  bool is_hidden(const Op& op) const {
+    if (op.index == kLocalOp || op.builtin != Builtin::kNo) return false;
+    return context.find_op(op.name) != &op ||
+           std::ranges::any_of(locals, [&](const LocalOp& local) { return local.op->name == op.name; });
+  }
+
+  const Context& context;
+  std::vector<LocalOp> locals;
+};
+
+std::string print_value(const Printing& printing, const Value& value, Element precision, size_t indent);
 
 class GraphPrinter {
  public:
-  GraphPrinter(const Context& context, const Graph& graph, size_t indent)
-      : context_(context), graph_(graph), indent_(indent), names_(graph.nodes.size()) {}
+  GraphPrinter(const Printing& printing, const Graph& graph, size_t indent)
+      : printing_(printing), graph_(graph), indent_(indent), names_(graph.nodes.size()) {}
 
   std::string print(uint32_t captures) {
     choose_names();
@@ -206,18 +233,18 @@ class GraphPrinter {
       arguments.pop_back();
     }
     for (size_t index = 0; index < op.attributes.size(); ++index) {
-      if (op.index != kLocalOp && node.attribute(index) == context_.defaults(op).items()[index]) continue;
+      const Value fallback = op.index == kLocalOp ? Value() : printing_.context.defaults(op).items()[index];
+      if (node.attribute(index) == fallback) continue;
       const Element precision = op.external ? Element::kF32 : Element::kF64;
       arguments.push_back(fmt::format("{} = {}", print_name(op.attributes[index]),
-                                      print_value(context_, node.attribute(index), precision, indent_ + 2)));
+                                      print_value(printing_, node.attribute(index), precision, indent_ + 2)));
     }
     if (node.results != 1) arguments.push_back(fmt::format("results = {}", node.results));
-    const bool is_shadowed =
-        op.index != kLocalOp && context_.find_op(op.name) != &op && op.builtin == Builtin::kNo;
-    return fmt::format("{}({})", print_name(is_shadowed ? "std." + op.name : op.name), joined(arguments));
+    return fmt::format("{}({})", print_name(printing_.is_hidden(op) ? "std." + op.name : op.name),
+                       joined(arguments));
   }
 
-  const Context& context_;
+  const Printing& printing_;
   const Graph& graph_;
   size_t indent_;
   Words names_;                               // As printed. Empty for what is written inline.
@@ -225,10 +252,10 @@ class GraphPrinter {
   std::string text_;
 };
 
-std::string print_value(const Context& context, const Value& value, Element precision, size_t indent) {
+std::string print_value(const Printing& printing, const Value& value, Element precision, size_t indent) {
   using enum Value::Kind;
   if (const Body* body = value.payload<Body>())
-    return GraphPrinter(context, body->graph, indent).print(body->captures);
+    return GraphPrinter(printing, body->graph, indent).print(body->captures);
   if (value.is(kPayload)) throw Error("the graph has an attribute that a .ir file cannot hold");
   if (value.is(kInteger)) return print_integer(value.integer());
   if (value.is(kExtent)) return print_extent(value.extent());
@@ -238,30 +265,8 @@ std::string print_value(const Context& context, const Value& value, Element prec
   if (value.is(kTensor)) return print_tensor(value.tensor());
   if (!value.is(kList)) return value.text();
   Words items;
-  for (const Value& item : value.items()) items.push_back(print_value(context, item, precision, indent));
+  for (const Value& item : value.items()) items.push_back(print_value(printing, item, precision, indent));
   return fmt::format("[{}]", joined(items));
-}
-
-// One declaration serves all the local ops of a name, so it takes any operands and has every attribute.
-struct LocalOp {
-  const Op* op;
-  Words attributes;
-};
-
-void collect_local_ops(const Graph& graph, std::vector<LocalOp>& found) {
-  for (const Node& node : graph.nodes) {
-    for (const Value& attribute : node.attributes.items()) {
-      if (const Body* body = attribute.payload<Body>()) collect_local_ops(body->graph, found);
-    }
-    if (node.op->index != kLocalOp) continue;
-    auto local = std::ranges::find(found, node.op->name, [](const LocalOp& other) { return other.op->name; });
-    if (local == found.end()) local = found.insert(local, {node.op});
-    for (const std::string& name : node.op->attributes) {
-      std::string attribute = print_name(name);
-      if (std::ranges::count(local->attributes, attribute) == 0)
-        local->attributes.push_back(std::move(attribute));
-    }
-  }
 }
 
 }  // namespace
@@ -280,7 +285,7 @@ std::string print_tensor(const Tensor& tensor) {
 }
 
 std::string print_graph(const Context& context, const Graph& graph, size_t indent) {
-  return GraphPrinter(context, graph, indent).print(0);
+  return GraphPrinter({context, graph}, graph, indent).print(0);
 }
 
 std::string print_options(const Context& context, size_t indent) {
@@ -290,21 +295,20 @@ std::string print_options(const Context& context, size_t indent) {
   for (size_t index = 0; index < library.options.size(); ++index) {
     if (context.option(index) == defaults.option(index)) continue;
     text += fmt::format("{:{}}set {} = {}\n", "", indent, library.options[index].name,
-                        print_value(context, context.option(index), Element::kF64, indent));
+                        print_value({context, {}}, context.option(index), Element::kF64, indent));
   }
   return text;
 }
 
 std::string print_ir(const Context& context, const Graph& graph) {
   std::string text = print_options(context);
-  std::vector<LocalOp> locals;
-  collect_local_ops(graph, locals);
-  for (const auto& [op, attributes] : locals) {
+  const Printing printing(context, graph);
+  for (const auto& [op, attributes] : printing.locals) {
     text += fmt::format("op {}(*operands{}{}){}{}\n", print_name(op->name), attributes.empty() ? "" : "; ",
                         joined(attributes), op->traits.empty() ? "" : " is ", joined(op->traits));
   }
   if (!text.empty()) text += '\n';
-  return text.append(print_graph(context, graph)).append("\n");
+  return text.append(GraphPrinter(printing, graph, 0).print(0)).append("\n");
 }
 
 }  // namespace rewrite

@@ -72,7 +72,7 @@ class Run {
   // An op that the target cannot express may yet mean something that it can.
   Choice choose_or_legalize() {
     try {
-      return choose(workspace_, saturator_.folding(), target_, restriction_);
+      return choose(workspace_, target_, restriction_);
     } catch (const Error&) {
       if (++legalizing_rounds_ > kMostLegalizingRounds ||
           !legalize_rejected(workspace_, target_, restriction_))

@@ -172,22 +172,14 @@ class Checker {
   void declare_function(const syntax::Function& written, Item& item) {
     names_.declare(Space::kCallable, written.name, Named::kFunction, library_.functions.size());
     Function& function = library_.functions.emplace_back(Function{written.name.text, item.declaration->doc});
-    Scope scope(names_);
-    function.parameters = parameters_of(written, scope);
-  }
-
-  static Expression parameters_of(const syntax::Function& written, Scope& scope) {
-    Expression parameters{.kind = Expression::Kind::kList};
-    for (const syntax::Expr& parameter : written.parameters)
-      parameters.children.push_back(scope.binding(parameter, Scope::Binds::kAlways));
-    return parameters;
+    function.parameters = Scope(names_).parameters(written.parameters);
   }
 
   void define_function(const syntax::Function& written, Item& /*item*/) {
     Function& function =
         library_.functions[names_.find(Space::kCallable, written.name.text, written.name.span)->index];
     Scope scope(names_);
-    parameters_of(written, scope);
+    scope.parameters(written.parameters);
     function.clauses = scope.clauses(written.clauses);
     function.body = scope.expression(written.body);
     function.frame_size = scope.frame_size();

@@ -5,8 +5,9 @@
 #include <charconv>
 #include <cmath>
 #include <ranges>
+#include <utility>
 
-#include "engine/interpret/builtins.hpp"
+#include "engine/ir/compute.hpp"
 
 namespace rewrite::dsl {
 namespace {
@@ -39,21 +40,12 @@ Number parse_number(std::string_view digits, Span span) {
   return number;
 }
 
-bool is_run(const Expr& argument) {
-  return argument.kind == Kind::kSpread ||
-         (argument.kind == Kind::kTyped && argument.children[0].kind == Kind::kSpread);
-}
-
-void check_count(const Expr& call, size_t fewest, size_t most, std::string_view noun) {
-  const size_t runs = std::ranges::count_if(call.children, is_run);
-  const size_t given = call.children.size() - runs - std::ranges::count_if(call.children, is_attribute);
-  if (given <= most && (given >= fewest || runs > 0)) return;
-  const size_t wanted = given > most ? most : fewest;
-  throw SourceError(call.span, fmt::format("{} takes {}{} {}{}, not {}", call.text,
-                                           fewest == most ? ""
-                                           : given > most ? "at most "
-                                                          : "at least ",
-                                           wanted, noun, wanted == 1 ? "" : "s", given));
+void check_one_run(std::span<const Expr> items, std::string_view whole) {
+  bool has_run = false;
+  for (const Expr& item : items) {
+    if (item.kind == Kind::kSpread && std::exchange(has_run, true))
+      throw SourceError(item.span, fmt::format("{} can have only one *run", whole));
+  }
 }
 
 }  // namespace
@@ -66,18 +58,17 @@ std::optional<Value> built_in_value(std::string_view name) {
   return std::nullopt;
 }
 
-bool is_attribute(const Expr& argument) {
-  return argument.kind == Kind::kNamed || argument.kind == Kind::kSpreadNamed;
-}
-
-Span callee_span(const Expr& call) {
-  return {call.span.file, call.span.begin,
-          call.span.begin + static_cast<uint32_t>(call.span.text().find('('))};
-}
-
 uint32_t Scope::declare(std::string_view name) {
   visible_.emplace_back(name, frame_size_);
   return frame_size_++;
+}
+
+uint32_t Scope::declare_once(const Expr& name, size_t since) {
+  for (const auto& [visible, slot] : std::span(visible_).subspan(since)) {
+    if (visible == name.text && visible != "_")
+      throw SourceError(name.span, fmt::format("'{}' is bound twice", name.text));
+  }
+  return declare(name.text);
 }
 
 std::optional<uint32_t> Scope::find(std::string_view name) const {
@@ -210,85 +201,6 @@ uint32_t Scope::op_variable(const Expr& expr) const {
   throw SourceError(expr.span, fmt::format("the pattern does not bind {}", expr.text));
 }
 
-const Op* Scope::op_of(const Expr& expr) const {
-  const bool is_call = expr.kind == Kind::kCall;
-  if (const Op* local = is_call && surroundings_ ? surroundings_->op(expr.text) : nullptr) return local;
-  const Names::Entry* entry =
-      is_call ? names_.find(Space::kCallable, expr.text, expr.span)
-              : names_.find(Space::kSpelling, spelling_key(expr.text, expr.children.size()), expr.span);
-  return entry && entry->kind == Names::Entry::Kind::kOp ? &names_.library().ops[entry->index] : nullptr;
-}
-
-void Scope::check_call(const Expr& call, const Op& op, bool is_pattern) const {
-  const auto needed = std::ranges::find_if(op.operands | std::views::reverse, [](const Op::Operand& operand) {
-    return !operand.optional && !operand.variadic;
-  });
-  check_count(call, op.operands.rend() - needed, op.is_variadic() ? SIZE_MAX : op.operands.size(), "operand");
-
-  std::vector<std::string_view> given;
-  const auto give = [&](std::string_view attribute, Span span) {
-    given.push_back(attribute);
-    if (attribute == "results" || op.attribute_index(attribute)) return;
-    const std::vector<std::string_view> known(op.attributes.begin(), op.attributes.end());
-    throw unknown_name(fmt::format("attribute of {}", op.name), attribute, span, known);
-  };
-  bool has_bag = false;
-  for (const Expr& argument : call.children) {
-    if (argument.kind != Kind::kNamed) continue;
-    if (std::ranges::count(given, argument.text) > 0)
-      throw SourceError(argument.span, "this attribute is given twice");
-    give(argument.text, argument.span);
-  }
-  for (const Expr& argument : call.children) {
-    if (argument.kind != Kind::kSpreadNamed || is_pattern) continue;
-    has_bag = true;
-    for (const auto& [slot, attributes] : bags_) {
-      if (slot != find(argument.children[0].text)) continue;
-      for (const std::string_view attribute : attributes) give(attribute, argument.span);
-    }
-  }
-
-  const Definition* definition = names_.library().definition(op);
-  for (size_t index = 0; index < op.attributes.size() && !is_pattern && !has_bag; ++index) {
-    const bool is_required = !definition || definition->defaults[index].absent();
-    if (is_required && std::ranges::count(given, op.attributes[index]) == 0) {
-      throw SourceError(call.span, fmt::format("{} needs the attribute '{}'", op.name, op.attributes[index]));
-    }
-  }
-}
-
-Expression Scope::call(const Expr& expr) {
-  Expression result{.kind = Form::kApply, .span = expr.span};
-  if (expr.text.starts_with('?')) {
-    result.index = op_variable(expr);
-  } else if (const Op* op = op_of(expr)) {
-    check_call(expr, *op, false);
-    result.value = Value::of(*op);
-  } else if (const Names::Entry* entry = names_.find(Space::kCallable, expr.text, expr.span)) {
-    if (const auto named = std::ranges::find_if(expr.children, is_attribute); named != expr.children.end()) {
-      throw SourceError(named->span,
-                        fmt::format("{} is a function, and only an op has attributes", expr.text));
-    }
-    result.index = entry->index;
-    if (entry->kind == Names::Entry::Kind::kBuiltin) {
-      result.kind = Form::kBuiltin;
-      check_count(expr, builtin_functions()[entry->index].fewest, builtin_functions()[entry->index].most,
-                  "argument");
-    } else {
-      result.kind = Form::kFunction;
-      const std::vector<Expression>& parameters =
-          names_.library().functions[entry->index].parameters.children;
-      const size_t runs = std::ranges::count(parameters, Form::kSpread, &Expression::kind);
-      check_count(expr, parameters.size() - runs, runs > 0 ? SIZE_MAX : parameters.size(), "argument");
-    }
-  } else {
-    throw unknown_name("op", expr.text, callee_span(expr), names_.all(Space::kCallable, expr.span));
-  }
-  result.children.reserve(expr.children.size());
-  for (const Expr& child : expr.children) result.children.push_back(argument(child));
-  return result;
-}
-
 Expression Scope::operation(const Expr& expr) {
   const bool is_negation = expr.kind == Kind::kUnary && expr.text == "-";
   const Expr& first = expr.children[0];
@@ -334,20 +246,26 @@ Expression Scope::indexed(const Expr& expr) {
   for (size_t i = 0; i < ranges.size(); ++i) {
     const Expr& variable = ranges[i].children[0];
     result.children[result.children.size() - ranges.size() + i].index =
-        declare(variable.kind == Kind::kSpread ? variable.children[0].text : variable.text);
+        declare_once(variable.kind == Kind::kSpread ? variable.children[0] : variable, outer);
   }
   result.children.push_back(expression(expr.children.back()));
   visible_.resize(outer);
   return result;
 }
 
-Expression Scope::binding(const Expr& expr, Binds binds) {
+Expression Scope::parameters(std::span<const Expr> names) {
+  Expression list{.kind = Form::kList};
+  const size_t outer = visible_.size();
+  for (const Expr& name : names) list.children.push_back(binding(name, Binds::kAlways, outer));
+  check_one_run(names, "a function");
+  return list;
+}
+
+Expression Scope::binding(const Expr& expr, Binds binds, size_t since) {
   if (expr.kind == Kind::kList || expr.kind == Kind::kSpread) {
-    if (std::ranges::count(expr.children, Kind::kSpread, &Expr::kind) > 1) {
-      throw SourceError(expr.span, "a list can be matched with only one *run");
-    }
+    check_one_run(expr.children, "a list that is matched");
     Expression result{.kind = expr.kind == Kind::kList ? Form::kList : Form::kSpread, .span = expr.span};
-    for (const Expr& item : expr.children) result.children.push_back(binding(item, binds));
+    for (const Expr& item : expr.children) result.children.push_back(binding(item, binds, since));
     return result;
   }
   if (expr.kind != Kind::kName) return expression(expr);
@@ -358,15 +276,14 @@ Expression Scope::binding(const Expr& expr, Binds binds) {
     throw SourceError(expr.span, fmt::format("no type or extent named '{}'", expr.text),
                       "a new one starts with a capital");
   }
-  return {.kind = Form::kBind, .index = declare(expr.text), .span = expr.span};
+  return {.kind = Form::kBind, .index = declare_once(expr, since), .span = expr.span};
 }
 
 TypePattern Scope::type(const Expr& expr) {
   if (expr.kind != Kind::kIndex) return {binding(expr, Binds::kIfCapitalized)};
   TypePattern pattern{binding(expr.children[0], Binds::kIfCapitalized),
                       {.kind = Form::kList, .span = expr.span}};
-  if (std::ranges::count(expr.children, Kind::kSpread, &Expr::kind) > 1)
-    throw SourceError(expr.span, "a type can have only one *run");
+  check_one_run(expr.children, "a type");
   for (const Expr& extent : std::span(expr.children).subspan(1))
     pattern.extents.children.push_back(binding(extent, Binds::kIfCapitalized));
   return pattern;

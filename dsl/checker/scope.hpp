@@ -34,7 +34,8 @@ class Scope {
   Expression expression(const syntax::Expr& expr);
   // In a `let`, a name always binds. In a pattern, one that is in scope is compared.
   enum class Binds : uint8_t { kAlways, kIfNew, kIfCapitalized };
-  Expression binding(const syntax::Expr& expr, Binds binds);
+  Expression binding(const syntax::Expr& expr, Binds binds) { return binding(expr, binds, visible_.size()); }
+  Expression parameters(std::span<const syntax::Expr> names);  // As one list of bindings.
   TypePattern type(const syntax::Expr& expr);
   std::vector<Clause> clauses(std::span<const syntax::Clause> clauses);
   Expression argument(const syntax::Expr& expr);  // Of a call: it may be spread or named.
@@ -46,6 +47,9 @@ class Scope {
 
  private:
   Expression name(const syntax::Expr& expr);
+  // These two refuse a name that was declared since `visible_` had this size.
+  Expression binding(const syntax::Expr& expr, Binds binds, size_t since);
+  uint32_t declare_once(const syntax::Expr& name, size_t since);
   Expression list(const syntax::Expr& expr);
   Expression call(const syntax::Expr& expr);
   Expression operation(const syntax::Expr& expr);

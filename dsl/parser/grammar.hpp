@@ -1,5 +1,6 @@
 // The grammar of `.rules` and `.ir` files. It is left-factored: what looks ahead does so with `at`, and once
-// a production has pushed a node it either matches or is an error. The messages are in parser.cpp.
+// a production has pushed a node or passed a gap it either matches or is an error. The messages are in
+// parser.cpp.
 #pragma once
 
 #include "dsl/parser/combinators.hpp"
@@ -89,9 +90,10 @@ template <typename Sign, typename Operand> struct Infix : Suffix<kBinary, Label<
 template <typename Sign, typename Operand> struct Chain : seq<Operand, star<Infix<Sign, Operand>>> {};
 
 struct Minus : seq<one<'-'>, not_at<one<'>'>>> {};
+struct NotIn : seq<Word<"not">, BareWord<"in">> {};
 struct Comparator : sor<Spelled<"==">, Spelled<"!=">, Spelled<">=">, one<'>'>,
                         seq<one<'<'>, not_at<Spelled<"=>">>, opt<one<'='>>>,
-                        Operator<"in">, seq<BareWord<"not">, Gap, BareWord<"in">>> {};
+                        Operator<"in">, seq<at<NotIn>, NotIn>> {};
 struct NoSecondComparison : not_at<Comparator> {};
 
 struct Unary : sor<Node<kUnary, Label<Minus>, must<Nested<Unary>>>, Conditional, Let, seq<Primary, star<Index>>> {};

@@ -1,7 +1,5 @@
 // Runs the grammar: the actions that build the tree, and the message for each thing that can be missing.
 
-#include <limits>
-
 #include "dsl/parser/grammar.hpp"
 #include "dsl/parser/tree_builder.hpp"
 
@@ -205,9 +203,6 @@ struct Build<Declare<form, keyword, Rules...>> : Around<Build<Declare<form, keyw
 };
 
 std::vector<Declaration> run(const SourceFile& file, std::vector<Token>* tokens) {
-  if (file.text.size() > std::numeric_limits<uint32_t>::max()) {
-    throw SourceError(fmt::format("{}: error: a text file cannot be larger than 4 GiB", file.path));
-  }
   memory_input<tracking_mode::lazy, eol::lf, const char*> input(file.text.data(), file.text.size(), "");
   TreeBuilder builder(file, tokens);
   try {

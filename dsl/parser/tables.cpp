@@ -1,6 +1,8 @@
 // Expands `for` tables. With the row `[tanh, 28]` bound to `[f, code]`, `rule lut_$f: qnn.$f(x) => g($code)`
 // becomes `rule lut_tanh: qnn.tanh(x) => g(28)`.
 
+#include <algorithm>
+#include <span>
 #include <utility>
 
 #include "dsl/syntax.hpp"
@@ -47,14 +49,15 @@ class Expander {
     const size_t outer = variables_.size();
     for (const Expr& row : table.rows.children) {
       count(1);
-      bind(table.binding, row);
+      bind(table.binding, row, outer);
       for (const Declaration& declaration : table.body) add(declaration, expanded);
       variables_.resize(outer);
     }
     tables_.pop_back();
   }
 
-  void bind(const Expr& binding, const Expr& value) {
+  // The table's own variables start at `first`.
+  void bind(const Expr& binding, const Expr& value, size_t first) {
     if (binding.kind == Kind::kSpread || value.kind == Kind::kSpread) {
       throw SourceError((binding.kind == Kind::kSpread ? binding : value).span, "a table cannot use '*'");
     }
@@ -62,13 +65,17 @@ class Expander {
       if (binding.text.find('$') != std::string::npos) {
         throw SourceError(binding.span, "a table's variable is declared without '$'");
       }
+      if (binding.text != "_" &&
+          std::ranges::count(std::span(variables_).subspan(first), binding.text, &Variable::name) > 0) {
+        throw SourceError(binding.span, fmt::format("'{}' is bound twice", binding.text));
+      }
       return variables_.push_back({binding.text, &value});
     }
     if (value.kind != Kind::kList || value.children.size() != binding.children.size()) {
       throw SourceError(value.span, fmt::format("this row must be a list of {} items, to fit {}",
                                                 binding.children.size(), binding.span.text()));
     }
-    for (size_t i = 0; i < value.children.size(); ++i) bind(binding.children[i], value.children[i]);
+    for (size_t i = 0; i < value.children.size(); ++i) bind(binding.children[i], value.children[i], first);
   }
 
   void count(size_t nodes) {

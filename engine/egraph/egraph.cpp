@@ -1,7 +1,5 @@
 #include "engine/egraph/egraph.hpp"
 
-#include <absl/container/inlined_vector.h>
-
 #include <atomic>
 #include <numeric>
 #include <utility>
@@ -53,10 +51,13 @@ HeadId EGraph::find_head(const Head& head) const {
 }
 
 Id EGraph::survivor(Id id) const {
-  if (is_alive(id)) return id;
-  absl::InlinedVector<Id, 4> classes;
-  for (const Id operand : operands(id)) classes.push_back(find(operand));
-  return lookup(nodes_[id].head, classes);
+  return is_alive(id) ? id : lookup(nodes_[id].head, find_each(operands(id)));
+}
+
+Operands EGraph::find_each(std::span<const Id> ids) const {
+  Operands classes;
+  for (const Id id : ids) classes.push_back(find(id));
+  return classes;
 }
 
 std::pair<size_t, uint32_t> EGraph::probe(HeadId head, std::span<const Id> wanted) const {
@@ -214,7 +215,7 @@ void EGraph::bury(Id id, Id survivor) {
 void EGraph::canonicalize(Id id) {
   make_room(1);
   const std::span<const Id> stale = operands(id);
-  absl::InlinedVector<Id, 4> classes;
+  Operands classes;
   for (const Id operand : stale) classes.push_back(compress(operand));
   const auto [slot, tag] = probe(nodes_[id].head, classes);
   if (table_[slot].node != kNoId) return bury(id, table_[slot].node);

@@ -75,6 +75,7 @@ class EGraph {
     while (parents_[id] != id) id = parents_[id];
     return id;
   }
+  Operands find_each(std::span<const Id> ids) const;
   // Its class as of the last rebuild, which is how the operands of the nodes in the table name it.
   Id owner(Id id) const { return owners_[id]; }
 

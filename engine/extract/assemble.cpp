@@ -102,20 +102,13 @@ class Assembler {
     if (ids_[index] != kNoId) return ids_[index];
     const Choice::Item& item = choice_.items[index];
     const Facts& facts = workspace_.facts(item.of);
-    Node node{.type = facts.type};
-    const Node* original = nullptr;
-    if (item.node == kNoId) {
-      node.op = &workspace_.context().builtin(Builtin::kConstant);
-      node.attributes = Value::list({Value::of(*facts.constant->get())});
-      if (by_class_[item.of] && by_class_[item.of]->is(Builtin::kConstant)) original = by_class_[item.of];
-    } else {
-      const Head& head = egraph_.head_of(item.node);
-      node.op = head.op;
-      node.attributes = head.attributes;
-      node.results = head.results;
-      for (const uint32_t operand : item.operands) node.operands.push_back(id_of(operand));
-      original = by_node_[item.node];
-    }
+    const bool is_literal = item.node == kNoId;
+    Node node =
+        Node::of(is_literal ? workspace_.context().literal(*facts.tensor()) : egraph_.head_of(item.node), {},
+                 facts.type);
+    for (const uint32_t operand : item.operands) node.operands.push_back(id_of(operand));
+    const Node* original = is_literal ? by_class_[item.of] : by_node_[item.node];
+    if (is_literal && original && !original->is(Builtin::kConstant)) original = nullptr;
     if (original) node.origin = original->origin;
     if (!original && node.op->index == kLocalOp) node.origin = inlined_origin(item.node);
     // A value that is computed on two devices has its name once.

@@ -12,10 +12,10 @@ namespace {
 
 class Chooser {
  public:
-  Chooser(const Workspace& workspace, const Folding& folding, const Target& target, Restriction restriction)
+  Chooser(const Workspace& workspace, const Target& target, Restriction restriction)
       : workspace_(workspace),
         graph_(workspace.graph()),
-        folding_(folding),
+
         target_(target),
         costs_(workspace, target, restriction),
         device_count_(static_cast<uint32_t>(costs_.devices().size())),
@@ -43,6 +43,7 @@ class Chooser {
   static constexpr Id kLiteral = kNoId;
   static constexpr Id kCrossing = kNoId - 1;
   static constexpr double kLastResort = 1e12;
+  static constexpr size_t kMostOpsNamed = 6;
 
   struct Place {
     Id id;
@@ -67,7 +68,7 @@ class Chooser {
   void add_candidates(uint32_t owner) {
     const auto [id, device] = places_[owner];
     const Facts& facts = workspace_.facts(id);
-    if (folding_.may_fold(id)) {
+    if (workspace_.may_fold(id)) {
       const double cost = costs_.literal(id);
       add(owner, kLiteral, cost, {}, facts.is_literal);
       if (cost == 0 || facts.is_literal) return;
@@ -157,23 +158,21 @@ class Chooser {
     std::vector<std::string_view> ops;
     for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id)) {
       const std::string& name = graph_.head_of(entry.id).op->name;
-      if (ops.size() < 6 && std::ranges::find(ops, name) == ops.end()) ops.push_back(name);
+      if (ops.size() < kMostOpsNamed && std::ranges::find(ops, name) == ops.end()) ops.push_back(name);
     }
     std::string name;
     for (NodeId node = 0; node < workspace_.input().nodes.size() && name.empty(); ++node) {
       if (graph_.find(workspace_.node_of(node)) == id) name = workspace_.input().nodes[node].name;
     }
     throw Error(
-        "the target '{}' cannot express {}{}, of type {}: it accepts no form of it. Add a rule to an op that "
-        "it "
-        "accepts, or accept this one",
+        "the target '{}' cannot express {}{}, of type {}: it accepts no form of it. "
+        "Add a rule to an op that it accepts, or accept this one",
         target_.name, fmt::join(ops, " or "), name.empty() ? "" : fmt::format(" ('{}')", name),
         workspace_.facts(id).type.text());
   }
 
   const Workspace& workspace_;
   const EGraph& graph_;
-  const Folding& folding_;
   const Target& target_;
   Costs costs_;
   uint32_t device_count_;
@@ -188,9 +187,8 @@ class Chooser {
 
 }  // namespace
 
-Choice choose(const Workspace& workspace, const Folding& folding, const Target& target,
-              Restriction restriction) {
-  return Chooser(workspace, folding, target, restriction).run();
+Choice choose(const Workspace& workspace, const Target& target, Restriction restriction) {
+  return Chooser(workspace, target, restriction).run();
 }
 
 }  // namespace rewrite

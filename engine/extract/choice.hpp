@@ -5,7 +5,6 @@
 #pragma once
 
 #include "engine/extract/costs.hpp"
-#include "engine/rewrite/folding.hpp"
 
 namespace rewrite {
 
@@ -25,7 +24,6 @@ struct Choice {
 };
 
 // Throws an Error that names an op which the target cannot express.
-Choice choose(const Workspace& workspace, const Folding& folding, const Target& target,
-              Restriction restriction);
+Choice choose(const Workspace& workspace, const Target& target, Restriction restriction);
 
 }  // namespace rewrite

@@ -4,27 +4,22 @@
 
 #include <cmath>
 #include <nlohmann/json.hpp>
-#include <stdexcept>
 #include <unordered_map>
 #include <vector>
 
 #include "engine/extract/solver.hpp"
+#include "engine/support/error.hpp"
 
 namespace rewrite::extract {
 namespace {
 
 using Json = nlohmann::json;
 
-template <typename... Arguments>
-[[noreturn]] void fail(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
-
 Json parse(std::string_view text) {
   try {
     return Json::parse(text);
   } catch (const Json::exception& error) {
-    fail("the e-graph is not valid JSON: {}", error.what());
+    throw Error("the e-graph is not valid JSON: {}", error.what());
   }
 }
 
@@ -38,18 +33,19 @@ struct NamedProblem {
 class Reader {
  public:
   NamedProblem read(const Json& graph) && {
-    if (!graph.contains("nodes") || !graph["nodes"].is_object()) fail("the e-graph has no object 'nodes'");
+    if (!graph.contains("nodes") || !graph["nodes"].is_object())
+      throw Error("the e-graph has no object 'nodes'");
     if (!graph.contains("root_eclasses") || !graph["root_eclasses"].is_array()) {
-      fail("the e-graph has no list 'root_eclasses'");
+      throw Error("the e-graph has no list 'root_eclasses'");
     }
     const auto& nodes = graph["nodes"].get_ref<const Json::object_t&>();
     for (const auto& [name, node] : nodes) declare(name, node);
     for (const auto& [name, node] : nodes) add(name, node);
     for (const Json& root : graph["root_eclasses"]) {
       if (!root.is_string())
-        fail("a root must be a class id in quotes, but one is of type {}", root.type_name());
+        throw Error("a root must be a class id in quotes, but one is of type {}", root.type_name());
       const auto found = classes_.find(text(root));
-      if (found == classes_.end()) fail("root class '{}' has no node", text(root));
+      if (found == classes_.end()) throw Error("root class '{}' has no node", text(root));
       result_.problem.roots.push_back(found->second);
     }
     return std::move(result_);
@@ -60,7 +56,7 @@ class Reader {
 
   void declare(std::string_view name, const Json& node) {
     if (!node.contains("eclass") || !node["eclass"].is_string())
-      fail("node '{}' has no string 'eclass'", name);
+      throw Error("node '{}' has no string 'eclass'", name);
     const auto [entry, fresh] = classes_.try_emplace(text(node["eclass"]), result_.problem.class_count);
     if (fresh) {
       ++result_.problem.class_count;
@@ -73,17 +69,18 @@ class Reader {
     double cost = 1;
     if (node.contains("cost")) {
       if (!node["cost"].is_number() || node["cost"].get<double>() < 0) {
-        fail("the cost of node '{}' must be a number that is not negative", name);
+        throw Error("the cost of node '{}' must be a number that is not negative", name);
       }
       cost = node["cost"].get<double>();
     }
     std::vector<uint32_t> operands;
     if (node.contains("children")) {
-      if (!node["children"].is_array()) fail("the children of node '{}' must be a list", name);
+      if (!node["children"].is_array()) throw Error("the children of node '{}' must be a list", name);
       for (const Json& child : node["children"]) {
-        if (!child.is_string()) fail("the children of node '{}' must be node ids in quotes", name);
+        if (!child.is_string()) throw Error("the children of node '{}' must be node ids in quotes", name);
         const auto found = owners_.find(text(child));
-        if (found == owners_.end()) fail("node '{}' has the child '{}', which is no node", name, text(child));
+        if (found == owners_.end())
+          throw Error("node '{}' has the child '{}', which is no node", name, text(child));
         operands.push_back(found->second);
       }
     }
@@ -103,7 +100,7 @@ std::string solve_serialized(std::string_view json) {
   const Json graph = parse(json);
   const auto [problem, node_names, class_names] = Reader().read(graph);
   const Solution solution = solve(problem);
-  if (!std::isfinite(solution.cost)) fail("the costs are too large to add up");
+  if (!std::isfinite(solution.cost)) throw Error("the costs are too large to add up");
 
   Json choices = Json::object();
   std::vector<uint32_t> waiting = problem.roots;
@@ -111,7 +108,7 @@ std::string solve_serialized(std::string_view json) {
     const uint32_t id = waiting.back();
     waiting.pop_back();
     const uint32_t choice = solution.choices[id];
-    if (choice == kNoChoice) fail("root class '{}' has no term without a cycle", class_names[id]);
+    if (choice == kNoChoice) throw Error("root class '{}' has no term without a cycle", class_names[id]);
     if (!choices.emplace(class_names[id], node_names[choice]).second) continue;
     const auto first = problem.operands.begin() + problem.candidates[choice].first_operand;
     waiting.insert(waiting.end(), first, first + problem.candidates[choice].operand_count);

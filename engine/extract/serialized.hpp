@@ -7,7 +7,7 @@
 namespace rewrite::extract {
 
 // Returns {"cost": C, "choices": {class id: node id}}, with a choice for each class that the roots need.
-// Throws std::runtime_error if the text is no such e-graph, or a root has no acyclic form.
+// Throws an Error if the text is no such e-graph, or a root has no acyclic form.
 std::string solve_serialized(std::string_view json);
 
 }  // namespace rewrite::extract

@@ -8,15 +8,13 @@
 
 #include "engine/interpret/literal.hpp"
 #include "engine/interpret/stager.hpp"
+#include "engine/limits.hpp"
 
 namespace rewrite {
 namespace {
 
 using Kind = Value::Kind;
 using Arguments = std::span<const Value>;
-
-constexpr int64_t kLongestList = 1 << 20;
-constexpr int64_t kMostLiteralElements = int64_t{1} << 29;
 
 Arguments list(const Site& site, const Value& value) {
   if (!value.is(Kind::kList)) site.expected("a list", value);
@@ -73,11 +71,11 @@ Value range(const Site& site, Arguments arguments) {
   std::vector<Value> items;
   for (int64_t next = arguments.size() == 1 ? 0 : arguments[0].integer();
        step > 0 ? next < stop : next > stop;) {
-    if (std::ssize(items) == kLongestList) return Value::unknown();
+    if (std::ssize(items) == kMostListedElements) return Value::unknown();
     items.push_back(Value::integer(next));
     if (__builtin_add_overflow(next, step, &next)) break;
   }
-  site.draft.steps += std::ssize(items);
+  site.spend(std::ssize(items));
   return Value::list(std::move(items));
 }
 
@@ -206,7 +204,7 @@ Value cast(const Site& site, Arguments arguments) {
 }
 
 std::optional<Tensor> from_hexadecimal(const Type& type, std::string_view digits) {
-  const auto size = static_cast<size_t>((*type.count() * bits_of(type.element()) + 7) / 8);
+  const auto size = static_cast<size_t>(byte_count(type.element(), *type.count()));
   if (digits.size() != 2 * size || !std::ranges::all_of(digits, absl::ascii_isxdigit)) return std::nullopt;
   Tensor tensor(type.element(), type.shape());
   std::memcpy(tensor.writable<char>(), absl::HexStringToBytes({digits.data(), digits.size()}).data(), size);
@@ -217,7 +215,7 @@ Value tensor(const Site& site, Arguments arguments) {
   if (!arguments[0].is(Kind::kType)) site.expected("a tensor type", arguments[0]);
   const Type& wanted = arguments[0].type();
   const Value& contents = arguments[1];
-  if (wanted.count().value_or(INT64_MAX) > kMostLiteralElements) return Value::unknown();
+  if (wanted.count().value_or(INT64_MAX) > kMostComputedElements) return Value::unknown();
   if (!contents.is(Kind::kString)) return as_literal(site.draft, wanted.element(), wanted.shape(), contents);
   std::optional<Tensor> made = from_hexadecimal(wanted, contents.string());
   if (!made) return Value::failure(fmt::format("these are not the bytes of a {}", wanted.text()));
@@ -227,7 +225,7 @@ Value tensor(const Site& site, Arguments arguments) {
 Value eval(const Site& site, Arguments arguments) {
   const Facts& known = facts(site, arguments[0]);
   if (known.is_literal && arguments[0].is(Kind::kTerm)) return arguments[0];
-  const Tensor* value = known.constant ? known.constant->get() : nullptr;
+  const Tensor* value = known.tensor();
   return value ? Value::term(site.draft.literal(*value)) : Value::unknown();
 }
 
@@ -358,7 +356,13 @@ Value call_builtin(const Site& site, size_t index, std::span<const Value> argume
     throw SourceError(site.span, fmt::format("{} cannot take {} arguments", function.name, arguments.size()));
   }
   const Value* missing = function.sees_unknown ? nullptr : first_missing(arguments);
-  return missing ? *missing : function.call(site, arguments);
+  if (missing) return *missing;
+  for (const Value& argument : arguments) {
+    if (function.call != length) site.spend_on_walk(argument);
+  }
+  Value result = function.call(site, arguments);
+  site.spend_on_walk(result);
+  return result;
 }
 
 }  // namespace rewrite

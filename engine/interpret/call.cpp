@@ -25,14 +25,15 @@ Value like(const Value& fallback, const Value& value, bool is_external) {
 }  // namespace
 
 OpCall::OpCall(const Site& site, const Op& op) : site_(site), head_{&op} {
-  head_.attributes = op.index == kLocalOp ? Value::list(std::vector(op.attributes.size(), Value::unknown()))
+  head_.attributes = op.index == kLocalOp ? Value::list(std::vector<Value>(op.attributes.size()))
                                           : site.draft.context().defaults(op);
 }
 
 void OpCall::set(std::string_view attribute, Value value) {
   const Op& op = *head_.op;
+  site_.spend_on_walk(value);
   if (value.is(Kind::kTerm) && site_.draft.facts(value.id()).is_literal) {
-    value = Value::of(*site_.draft.facts(value.id()).constant->get());
+    value = Value::of(*site_.draft.facts(value.id()).tensor());
   }
   if (!is_known(value) && !value.is(Kind::kType)) {
     if (!problem_.is(Kind::kFailure)) problem_ = value.is_missing() ? value : Value::unknown();
@@ -82,6 +83,7 @@ Value OpCall::apply(std::span<const Value> operands) {
   Operands terms;
   for (size_t position = 0; position < operands.size(); ++position) {
     const Value& operand = operands[position];
+    site_.spend_on_walk(operand);
     const Element element =
         operand.is(Kind::kTerm) ? Element::kUnknown : implied_element(draft, head_, operands, position);
     Value term = as_term(draft, operand, element, site_.span);

@@ -8,19 +8,25 @@
 #include "engine/interpret/literal.hpp"
 #include "engine/interpret/signature.hpp"
 #include "engine/interpret/symbolic.hpp"
+#include "engine/limits.hpp"
 #include "engine/rewrite/binder.hpp"
 
 namespace rewrite {
 namespace {
 
-constexpr int kDeepestLegalization = 100;
 // Any serial but 0 keeps a term from being merged with its likes.
 constexpr uint32_t kUnshared = 1;
-// A larger value is never computed.
-constexpr int64_t kMostComputedElements = int64_t{1} << 29;
 
 Type unknown_results(uint32_t results) {
   return results == 1 ? Type() : Type::compound(Type::Kind::kTuple, std::vector<Type>(results));
+}
+
+// Counts the type's items off `room`.
+bool fits(const Type& type, int levels, int64_t& room) {
+  if (!type.is_compound()) return true;
+  room -= std::ssize(type.items());
+  return levels > 0 && room >= 0 &&
+         std::ranges::all_of(type.items(), [&](const Type& item) { return fits(item, levels - 1, room); });
 }
 
 }  // namespace
@@ -39,10 +45,14 @@ Id Draft::input(Facts facts) {
   return add({.head = {&context_->builtin(Builtin::kInput)}, .facts = std::move(facts)});
 }
 
+Id Draft::stand_in(const Node& node) {
+  if (node.is(Builtin::kAbsent)) return literal({});
+  return input(node.is(Builtin::kConstant) ? Facts::of_literal(node.literal()) : Facts{node.type});
+}
+
 Id Draft::literal(Tensor tensor) {
   if (tensor.is_absent()) return apply({&context_->builtin(Builtin::kAbsent)}, {}).id();
-  return apply({&context_->builtin(Builtin::kConstant), Value::list({Value::of(std::move(tensor))})}, {})
-      .id();
+  return apply(context_->literal(std::move(tensor)), {}).id();
 }
 
 Value Draft::extents(const Value& elements, const Type& type) {
@@ -73,7 +83,7 @@ Value Draft::infer(Head head, Operands operands, Leniency leniency) {
 
 Value Draft::read(const Node& node, Operands operands, Leniency leniency) {
   const size_t before = size();
-  Value result = apply({node.op, node.attributes, node.results}, std::move(operands), leniency);
+  Value result = apply(node.head(), std::move(operands), leniency);
   if (size() == before || !result.is(Value::Kind::kTerm)) return result;
   Term& made = term(result.id());
   made.source = &node;
@@ -92,7 +102,7 @@ Value Draft::item(Id whole, int64_t index) {
   if (facts(whole).type.kind() == Type::Kind::kSequence) {
     return facts(whole).items.is_none() ? Value::unknown() : facts(whole).items.items()[index];
   }
-  return apply({&context_->builtin(Builtin::kProject), Value::list({Value::integer(index)})}, {whole});
+  return apply(context_->projection(index), {whole});
 }
 
 Value Draft::inline_graph(const Graph& graph, std::span<const Id> inputs, Leniency leniency) {
@@ -166,6 +176,11 @@ Value Draft::infer_builtin(Term& term) {
       }
       result.type = Type::compound(term.head.is(Builtin::kTuple) ? Type::Kind::kTuple : Type::Kind::kSequence,
                                    std::move(types));
+      if (int64_t room = kMostListedElements; !fits(result.type, kDeepestNesting, room)) {
+        return Value::failure(
+            fmt::format("this holds more than {} items in all, or is nested more than {} deep",
+                        kMostListedElements, kDeepestNesting));
+      }
       result.items = Value::list(std::move(items));
       // Nothing in an empty sequence tells what it is a sequence of.
       if (term.operands.empty()) term.head.serial = kUnshared;

@@ -2,8 +2,6 @@
 // try rules against one frozen e-graph and an ill-typed right side leaves no trace in it.
 #pragma once
 
-#include <absl/container/inlined_vector.h>
-
 #include "engine/interpret/facts.hpp"
 #include "engine/ir/graph.hpp"
 #include "engine/rewrite/context.hpp"
@@ -12,8 +10,6 @@ namespace rewrite {
 
 class Stager;
 struct Definition;
-
-using Operands = absl::InlinedVector<Id, 4>;
 
 // The terms that exist before a draft does.
 class Ground {
@@ -65,12 +61,13 @@ class Draft {
   Value value_of(Id id) const { return facts(id).type.is_absent() ? Value() : Value::term(id); }
 
   Id input(Facts facts);
-  Id literal(Tensor tensor);  // An absent tensor gives an omitted operand.
+  Id stand_in(const Node& node);  // An input of which rules see the node's type, and a literal's value.
+  Id literal(Tensor tensor);      // An absent tensor gives an omitted operand.
   // The rest give a term or a failure.
   Value extents(const Value& elements, const Type& type);
   Value apply(Head head, Operands operands, Leniency leniency = Leniency::kNone);
-  Value infer(Head head, Operands operands,
-              Leniency leniency);  // As `apply`, even if the ground has the term.
+  // As `apply`, even if the ground has the term.
+  Value infer(Head head, Operands operands, Leniency leniency);
   Value read(const Node& node, Operands operands, Leniency leniency);
   Value item(Id whole, int64_t index);
   // A list of the graph's outputs.

@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "engine/interpret/draft.hpp"
+#include "engine/limits.hpp"
 #include "engine/rewrite/evaluator.hpp"
 
 namespace rewrite {
@@ -10,9 +11,6 @@ namespace {
 
 // Computing and destroying a chain of thunks both recurse, so a longer one is computed at once.
 constexpr int kLongestChain = 100;
-// A list of more elements than this would cost more than any rule could gain from it.
-constexpr int64_t kMostListedElements = 1 << 20;
-
 // An index expression that would take longer than this many steps has no value.
 constexpr double kMostSteps = 0x1p36;
 
@@ -108,10 +106,10 @@ Value Facts::values() const {
   if (!count || *count > (constant ? kMostListedElements : static_cast<int64_t>(2 * kHighestRank))) {
     return Value::unknown();
   }
-  const Tensor* tensor = constant && is_computable(type.element()) ? constant->get() : nullptr;
-  if (!tensor && !symbolic.is_none()) return symbolic;
+  const Tensor* known = is_computable(type.element()) ? tensor() : nullptr;
+  if (!known && !symbolic.is_none()) return symbolic;
   std::vector<Value> elements(*count, Value::unknown());
-  for (int64_t index = 0; tensor && index < *count; ++index) elements[index] = element_value(*tensor, index);
+  for (int64_t index = 0; known && index < *count; ++index) elements[index] = element_value(*known, index);
   return Value::list(std::move(elements));
 }
 
@@ -121,13 +119,7 @@ Value Facts::uniform_value() const {
   if (count == 0 || !is_computable(type.element()) || (count > kMostListedElements && !is_literal)) {
     return Value::unknown();
   }
-  const Tensor* tensor = constant->get();
-  if (!tensor) return Value::unknown();
-  Value first = element_value(*tensor, 0);
-  for (int64_t index = 1; index < count; ++index) {
-    if (element_value(*tensor, index) != first) return Value::unknown();
-  }
-  return first;
+  return tensor() && tensor()->is_uniform() ? element_value(*tensor(), 0) : Value::unknown();
 }
 
 }  // namespace rewrite

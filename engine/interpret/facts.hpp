@@ -48,6 +48,8 @@ inline constexpr int64_t kMostSymbolicElements = 32;
 struct Facts {
   static Facts of_literal(Tensor tensor);
 
+  // Computes the value. Null if there is none.
+  const Tensor* tensor() const { return constant ? constant->get() : nullptr; }
   // A list of the elements, with unknown ones where need be. Unknown if even their number is.
   Value values() const;
   // The value that all elements hold.

@@ -2,8 +2,8 @@
 
 #include "engine/interpret/builtins.hpp"
 #include "engine/interpret/call.hpp"
-#include "engine/interpret/stager.hpp"
 #include "engine/interpret/subscript.hpp"
+#include "engine/limits.hpp"
 #include "engine/rewrite/library.hpp"
 
 namespace rewrite {
@@ -14,10 +14,18 @@ using Kind = Value::Kind;
 
 // A worker thread has 4 MB of stack.
 constexpr int kDeepestEvaluation = 1500;
-constexpr int64_t kMostSteps = 50'000'000;
 
 bool is_spread(const Expression& expression) {
   return expression.kind == Form::kSpread;
+}
+
+void check_size(const Value& list, Span span) {
+  if (list.nested_items() > kMostNestedItems) {
+    throw SourceError(span, fmt::format("this list holds more than {} items in all", kMostNestedItems));
+  }
+  if (list.levels() > kDeepestNesting) {
+    throw SourceError(span, fmt::format("this list is nested more than {} deep", kDeepestNesting));
+  }
 }
 
 }  // namespace
@@ -41,11 +49,13 @@ Value Interpreter::list_of(std::span<const Id> terms) const {
 Value Interpreter::evaluate(const Expression& expression) {
   if (expression.kind == Form::kLocal) return frame_[expression.index];
   if (expression.kind == Form::kLiteral) return expression.value;
-  if (++draft_.depth > kDeepestEvaluation || ++draft_.steps > kMostSteps) {
+  if (++draft_.depth > kDeepestEvaluation) {
     throw SourceError(expression.span, "this evaluation does not end",
                       "look for a function that always calls itself");
   }
+  Site{draft_, expression.span}.spend(1);
   Value value = dispatch(expression);
+  check_size(value, expression.span);
   --draft_.depth;
   return value;
 }
@@ -61,8 +71,8 @@ Value Interpreter::gather(std::span<const Expression> expressions, Container& va
     if (!is_spread(expression)) {
       values.push_back(std::move(value));
     } else if (value.is(Kind::kList)) {
+      Site{draft_, expression.span}.spend(std::ssize(value.items()));
       values.insert(values.end(), value.items().begin(), value.items().end());
-      draft_.steps += std::ssize(value.items());
     } else if (value.is(Kind::kUnknown)) {
       problem = value;
     } else {
@@ -158,10 +168,11 @@ bool Interpreter::match_list(const Expression& binding, std::span<const Value> i
   for (const Expression& part : parts) {
     if (!is_spread(part)) {
       if (!match(part, items.front(), proof)) return false;
-    } else if (part.children[0].kind != Form::kIgnore &&
-               !match(part.children[0],
-                      Value::list({items.begin(), items.begin() + static_cast<ptrdiff_t>(run)}), proof)) {
-      return false;
+    } else if (part.children[0].kind != Form::kIgnore) {
+      const Value list = Value::list({items.begin(), items.begin() + static_cast<ptrdiff_t>(run)});
+      check_size(list, part.span);
+      Site{draft_, part.span}.spend_on_walk(list);
+      if (!match(part.children[0], list, proof)) return false;
     }
     items = items.subspan(is_spread(part) ? run : 1);
   }
@@ -208,7 +219,7 @@ Value Interpreter::comprehension(const Expression& expression) {
   if (!list.is(Kind::kList)) Site{draft_, children[2].span}.expected("a list", list);
   std::vector<Value> items;
   items.reserve(list.items().size());
-  draft_.steps += std::ssize(list.items());
+  Site{draft_, expression.span}.spend(std::ssize(list.items()));
   for (const Value& source : list.items()) {
     if (!match(children[1], source, Proof::kUnlessFalse)) {
       Site{draft_, children[1].span}.expected(children[1].span.text(), source);
@@ -282,75 +293,6 @@ Value Interpreter::op_call(const Expression& expression) {
     if (argument.kind == Form::kAttribute) call.set(argument.value.string(), evaluate(argument.children[0]));
   }
   return call.apply(operands);
-}
-
-// Binds a range's name to new index variables. Gives unknown if a bound is not static.
-Value Interpreter::open_range(const Expression& range, const Value& bound) {
-  if (bound.is_missing()) return bound;
-  const bool is_run = range.value.is_true();
-  if (is_run != bound.is(Kind::kList))
-    Site{draft_, range.span}.expected(is_run ? "a list" : "an extent", bound);
-  std::vector<Value> variables;
-  for (const Value& extent : is_run ? bound.items() : std::span(&bound, 1)) {
-    if (extent.is(Kind::kExtent) || extent.is_missing()) return Value::unknown();
-    if (!extent.is(Kind::kInteger)) Site{draft_, range.span}.expected("an extent", extent);
-    variables.push_back(draft_.stager->variable(std::max<int64_t>(extent.integer(), 0)));
-  }
-  frame_[range.index] = is_run ? Value::list(std::move(variables)) : variables.front();
-  return {};
-}
-
-Value Interpreter::compute(const Expression& expression) {
-  if (draft_.stager) throw SourceError(expression.span, "a compute cannot be inside another");
-  const Site site{draft_, expression.span};
-  const std::span<const Expression> ranges(expression.children.begin() + 1, expression.children.end() - 1);
-  Value element = evaluate(expression.children.front());
-  if (element.is_missing()) return element;
-  if (!element.is(Kind::kElement)) site.expected("an element type", element);
-  Values bounds;
-  Values extents;
-  for (const Expression& range : ranges) {
-    const Value& bound = bounds.emplace_back(evaluate(range.children[0]));
-    if (bound.is(Kind::kFailure) || (bound.is_missing() && range.value.is_true())) return bound;
-    for (const Value& extent : bound.is(Kind::kList) ? bound.items() : std::span(&bound, 1))
-      extents.push_back(extent);
-  }
-  Value type = subscript(site, element, extents);
-  if (type.is_missing()) return type;
-
-  Stager stager;
-  Value body = Value::unknown();
-  if (type.type().count() && is_computable(element.element())) {
-    draft_.stager = &stager;
-    for (size_t i = 0; i < ranges.size(); ++i) open_range(ranges[i], bounds[i]);
-    body = evaluate(expression.children.back());
-    draft_.stager = nullptr;
-  }
-  if (body.is(Kind::kFailure)) return body;
-  Value program;
-  if (body.is(Kind::kScalar) || body.is_number()) {
-    program = Value::of(stager.finish(element.element(), type.type().shape(), body));
-  } else if (!body.is_missing() && !body.is(Kind::kExtent)) {
-    Site{draft_, expression.children.back().span}.expected("an element", body);
-  }
-  return draft_.infer({&draft_.context().builtin(Builtin::kCompute), Value::list({program, type})},
-                      stager.operands(), Draft::Leniency::kNone);
-}
-
-Value Interpreter::reduce(const Expression& expression) {
-  if (!draft_.stager) throw SourceError(expression.span, "a reduce must be inside a compute");
-  const std::span<const Expression> ranges(expression.children.begin(), expression.children.end() - 1);
-  const uint32_t first = draft_.stager->variable_count();
-  for (const Expression& range : ranges) {
-    if (Value problem = open_range(range, evaluate(range.children[0])); problem.is_missing()) return problem;
-  }
-  const uint32_t count = draft_.stager->variable_count() - first;
-  Value body = evaluate(expression.children.back());
-  if (body.is_missing()) return body;
-  if (body.is(Kind::kExtent)) return Value::unknown();
-  if (!body.is(Kind::kScalar) && !body.is_number())
-    Site{draft_, expression.span}.expected("an element", body);
-  return draft_.stager->reduce(static_cast<ScalarOp>(expression.index), first, count, body);
 }
 
 }  // namespace rewrite

@@ -125,4 +125,16 @@ Value as_literal(Draft& draft, Element element, const Shape& shape, const Value&
   return draft.extents(Value::list(std::move(flat)), Type::of_shape(element, shape));
 }
 
+Value without_terms(const Draft& draft, const Value& value, Span span) {
+  if (value.is(kList)) {
+    std::vector<Value> items;
+    for (const Value& item : value.items()) items.push_back(without_terms(draft, item, span));
+    return Value::list(std::move(items));
+  }
+  if (!value.is(kTerm)) return value;
+  const Tensor* tensor = draft.facts(value.id()).tensor();
+  if (!tensor) throw SourceError(span, "this has no known value");
+  return Value::of(*tensor);
+}
+
 }  // namespace rewrite

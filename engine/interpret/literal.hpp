@@ -22,4 +22,7 @@ Value as_literal(Draft& draft, Element element, const Shape& shape, const Value&
 // known.
 Value as_term(Draft& draft, const Value& value, Element element, Span span);
 
+// A term means nothing outside its draft, so this replaces each by its value. Throws if one has none.
+Value without_terms(const Draft& draft, const Value& value, Span span);
+
 }  // namespace rewrite

@@ -3,6 +3,7 @@
 #include <array>
 #include <cmath>
 
+#include "engine/interpret/literal.hpp"
 #include "engine/interpret/stager.hpp"
 
 namespace rewrite {
@@ -10,6 +11,9 @@ namespace {
 
 using Kind = Value::Kind;
 using enum Operator;
+
+constexpr int64_t kMostSteps = 50'000'000;
+constexpr int64_t kItemsPerStep = 16;
 
 bool is_numeric(const Value& value) {
   return value.is_number() || value.is(Kind::kExtent) || value.is(Kind::kScalar);
@@ -111,11 +115,10 @@ Value equality(const Site& site, const Value& left, const Value& right) {
   if (is_numeric(left) && is_numeric(right)) return on_numbers(site, kEqual, left, right);
   if (left.is(Kind::kType) && right.is(Kind::kType)) {
     if (!join(left.type(), right.type())) return Value::boolean(false);
-    const bool is_whole =
-        left.type().has_rank() && std::ranges::all_of(left.type().extents(), &Extent::is_known);
-    return is_whole && left == right ? Value::boolean(true) : Value::unknown();
+    return is_known(left) && left == right ? Value::boolean(true) : Value::unknown();
   }
   if (!left.is(Kind::kList) || !right.is(Kind::kList)) return Value::boolean(left == right);
+  site.spend(std::ssize(left.items()) / kItemsPerStep + 1);
   Value all = Value::boolean(left.items().size() == right.items().size());
   for (size_t i = 0; i < left.items().size() && !all.is_false(); ++i) {
     all = logic(site, kAnd, all, operate(site, kEqual, left.items()[i], right.items()[i]));
@@ -125,6 +128,7 @@ Value equality(const Site& site, const Value& left, const Value& right) {
 
 Value membership(const Site& site, const Value& item, const Value& list) {
   if (!list.is(Kind::kList)) site.expected("a list", list);
+  site.spend(std::ssize(list.items()) / kItemsPerStep);
   Value any = Value::boolean(false);
   for (const Value& other : list.items()) {
     any = logic(site, kOr, any, operate(site, kEqual, item, other));
@@ -195,6 +199,15 @@ void Site::expected(std::string_view wanted, const Value& found) const {
   throw SourceError(span, fmt::format("expected {}, but found {}", wanted, found.text()));
 }
 
+void Site::spend(int64_t steps) const {
+  if ((draft.steps += steps) <= kMostSteps) return;
+  throw SourceError(span, fmt::format("this evaluation takes more than {} steps", kMostSteps));
+}
+
+void Site::spend_on_walk(const Value& list) const {
+  spend(list.nested_items() / kItemsPerStep);
+}
+
 const Value* first_missing(std::span<const Value> values) {
   const Value* unknown = nullptr;
   for (const Value& value : values) {
@@ -236,6 +249,7 @@ Value operate(const Site& site, Operator op, const Value& left, const Value& rig
 Value select(const Site& site, const Value& condition, const Value& first, const Value& second) {
   const std::array all{condition, first, second};
   if (const Value* missing = first_missing(all)) return *missing;
+  site.spend_on_walk(first);
   if (first == second) return first;
   if (first.is(Kind::kList) && second.is(Kind::kList) && first.items().size() == second.items().size()) {
     std::vector<Value> items;

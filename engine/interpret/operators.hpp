@@ -11,6 +11,9 @@ namespace rewrite {
 struct Site {
   // For a value of a kind that the operation cannot take, which is a mistake in the rule.
   [[noreturn]] void expected(std::string_view wanted, const Value& found) const;
+  // These count work against the draft's limit, and throw beyond it.
+  void spend(int64_t steps) const;
+  void spend_on_walk(const Value& list) const;
 
   Draft& draft;
   Span span;

@@ -35,11 +35,6 @@ std::optional<Value> integer_identity(ScalarOp op, const Value& left, const Valu
 
 }  // namespace
 
-Element working_type(Element element) {
-  if (is_float(element)) return element == Element::kF64 ? element : Element::kF32;
-  return element == Element::kBool || element == Element::kU64 ? element : Element::kI64;
-}
-
 Element Stager::type_of(const Value& value) const {
   if (is_scalar(value)) return program_.nodes[value.id()].type;
   if (value.is(Value::Kind::kFloat)) return Element::kF64;
@@ -57,19 +52,9 @@ Element Stager::common_type(std::span<const Value> values) const {
 }
 
 Value Stager::add(ScalarNode node) {
-  std::vector<ScalarNode>& nodes = program_.nodes;
-  // An equal node cannot come before its last argument.
-  for (size_t id = node.arguments.empty() ? 0 : std::ranges::max(node.arguments); id < nodes.size(); ++id) {
-    const ScalarNode& other = nodes[id];
-    if (other.op == node.op && other.integer == node.integer && other.type == node.type &&
-        other.count == node.count &&
-        std::bit_cast<int64_t>(other.real) == std::bit_cast<int64_t>(node.real) &&
-        other.arguments == node.arguments) {
-      return Value::scalar(id);
-    }
-  }
-  nodes.push_back(std::move(node));
-  return Value::scalar(nodes.size() - 1);
+  const auto [entry, is_new] = ids_.try_emplace(node, program_.nodes.size());
+  if (is_new) program_.nodes.push_back(std::move(node));
+  return Value::scalar(entry->second);
 }
 
 uint32_t Stager::node_of(const Value& value, Element type) {
@@ -83,7 +68,7 @@ Value Stager::variable(int64_t range) {
 
 Value Stager::load(Id tensor, Element element, std::span<const Value> indices) {
   ScalarNode node{.op = ScalarOp::kLoad, .type = working_type(element)};
-  node.integer = std::ranges::find(operands_, tensor) - operands_.begin();
+  node.integer = positions_.try_emplace(tensor, operands_.size()).first->second;
   if (node.integer == std::ssize(operands_)) operands_.push_back(tensor);
   for (const Value& index : indices) node.arguments.push_back(node_of(index, Element::kI64));
   return add(std::move(node));

@@ -2,8 +2,11 @@
 // program, and whatever it does to them is recorded here. Lists, functions and attributes leave no trace.
 #pragma once
 
+#include <absl/container/flat_hash_map.h>
+
 #include "engine/interpret/draft.hpp"
 #include "engine/ir/compute.hpp"
+#include "engine/support/hash.hpp"
 
 namespace rewrite {
 
@@ -30,6 +33,8 @@ class Stager {
 
   Compute program_;
   Operands operands_;
+  absl::flat_hash_map<Id, int64_t> positions_;  // In `operands_`.
+  absl::flat_hash_map<ScalarNode, uint32_t, OwnHash> ids_;
 };
 
 }  // namespace rewrite

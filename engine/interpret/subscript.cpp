@@ -89,8 +89,10 @@ Value slice(const Site& site, const Value& list, const Value& from, const Value&
     return std::clamp<int64_t>(bound.integer() + (bound.integer() < 0 ? size : 0), 0, size);
   };
   const int64_t first = position(from, 0);
-  return Value::list(
-      {list.items().begin() + first, list.items().begin() + std::max(first, position(to, size))});
+  Value part =
+      Value::list({list.items().begin() + first, list.items().begin() + std::max(first, position(to, size))});
+  site.spend_on_walk(part);
+  return part;
 }
 
 }  // namespace rewrite

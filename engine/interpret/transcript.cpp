@@ -11,7 +11,7 @@ const Tensor* Transcript::folded(const Draft::Term& term) const {
   if (!fold_ || !constant) return nullptr;
   const Type& type = term.facts.type;
   const int64_t count = type.count().value_or(0);
-  const bool grows = count * bits_of(type.element()) / 8 > constant->stored_bytes();
+  const bool grows = byte_count(type.element(), count) > constant->stored_bytes();
   return count <= kAlwaysFoldedElements || !grows ? constant->get() : nullptr;
 }
 
@@ -25,21 +25,16 @@ NodeId Transcript::write(Id term) {
       continue;
     }
     const Draft::Term& next = draft_.term(id);
-    Node node{.type = next.facts.type};
     if (const Tensor* value = folded(next)) {
-      node.op = &draft_.context().builtin(Builtin::kConstant);
-      node.attributes = Value::list({Value::of(*value)});
+      nodes_[id] = graph_.add(Node::of(draft_.context().literal(*value), {}, next.facts.type));
     } else if (std::ranges::all_of(next.operands, is_written)) {
-      node.op = next.head.op;
-      node.attributes = next.head.attributes;
-      node.results = next.head.results;
-      for (const Id operand : next.operands) node.operands.push_back(nodes_[operand]);
+      std::vector<NodeId> operands;
+      for (const Id operand : next.operands) operands.push_back(nodes_[operand]);
+      nodes_[id] = graph_.add(Node::of(next.head, std::move(operands), next.facts.type));
     } else {
       std::ranges::remove_copy_if(next.operands | std::views::reverse, std::back_inserter(waiting),
                                   is_written);
-      continue;
     }
-    nodes_[id] = graph_.add(std::move(node));
   }
   return nodes_[term];
 }

@@ -51,6 +51,9 @@ enum class ScalarOp : uint8_t {
 };
 
 struct ScalarNode {
+  size_t hash() const;
+  bool operator==(const ScalarNode& other) const;  // With the same bits in `real`.
+
   ScalarOp op = ScalarOp::kConstant;
   Element type = Element::kI64;     // One of bool, i64, u64, f32 and f64. A load widens to it.
   std::vector<uint32_t> arguments;  // Earlier nodes.

@@ -66,8 +66,14 @@ std::optional<Element> element_named(std::string_view name) {
 int bits_of(Element element) {
   return row(element).bits;
 }
+int64_t byte_count(Element element, int64_t count) {
+  return (count * bits_of(element) + 7) / 8;
+}
 bool is_float(Element element) {
   return row(element).family == kFloat;
+}
+bool is_half(Element element) {
+  return is_float(element) && bits_of(element) == 16;
 }
 bool is_integer(Element element) {
   return row(element).family == kSigned || row(element).family == kUnsigned;

@@ -43,9 +43,11 @@ inline constexpr int kElementCount = static_cast<int>(Element::kI2) + 1;
 std::string_view name_of(Element element);
 std::optional<Element> element_named(std::string_view name);
 int bits_of(Element element);  // 0 for strings.
+int64_t byte_count(Element element, int64_t count);
 
-// These three hold only of types that we compute with. The others pass through.
+// These hold only of types that we compute with. The others pass through.
 bool is_float(Element element);
+bool is_half(Element element);     // f16 or bf16.
 bool is_integer(Element element);  // Not of bool.
 bool is_signed(Element element);
 bool is_computable(Element element);

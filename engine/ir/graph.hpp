@@ -1,14 +1,18 @@
 // A computation as a list of nodes, each of which reads only earlier ones.
 #pragma once
 
-#include "engine/ir/op.hpp"
-#include "engine/ir/value.hpp"
+#include "engine/ir/head.hpp"
 
 namespace rewrite {
 
 using NodeId = uint32_t;
 
 struct Node {
+  static Node of(const Head& head, std::vector<NodeId> operands = {}, Type type = {}) {
+    return {head.op, head.attributes, std::move(operands), head.results, std::move(type)};
+  }
+
+  Head head() const { return {op, attributes, results}; }
   bool is(Builtin builtin) const { return op->builtin == builtin; }
   const Value& attribute(size_t index) const { return attributes.items()[index]; }
   const Tensor& literal() const { return attribute(0).tensor(); }  // Of a kConstant.

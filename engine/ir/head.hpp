@@ -1,6 +1,8 @@
 // An op with its attributes: all of a term but its operands.
 #pragma once
 
+#include <absl/container/inlined_vector.h>
+
 #include "engine/ir/op.hpp"
 #include "engine/ir/value.hpp"
 
@@ -8,6 +10,8 @@ namespace rewrite {
 
 using Id = uint32_t;  // Of a term: a node or class of an e-graph, or a term of a draft.
 inline constexpr Id kNoId = UINT32_MAX;
+
+using Operands = absl::InlinedVector<Id, 4>;
 
 struct Head {
   bool is(Builtin builtin) const { return op->builtin == builtin; }

@@ -51,8 +51,8 @@ struct Op {
   bool stateful = false;
   bool external = false;
   Builtin builtin = Builtin::kNo;
-  // Its place in the library, or kLocalOp for an op that only one graph knows. Such an op has no type, no
-  // meaning and no defaults.
+  // Its place in the library, or kLocalOp for an op that only one graph knows. Such an op has no type and no
+  // meaning, and an attribute that a node leaves out is none.
   uint32_t index = kLocalOp;
   std::string doc;
   Span span;

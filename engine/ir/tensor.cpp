@@ -56,6 +56,12 @@ void Tensor::set(int64_t index, int64_t value) {
   std::memcpy(writable<std::byte>() + index * size, &wrapped, size);
 }
 
+bool Tensor::is_uniform() const {
+  if (count_ == 0 || !is_computable(element_)) return false;
+  const size_t width = bits_of(element_) / 8;
+  return std::memcmp(data_.get(), data_.get() + width, bytes().size() - width) == 0;
+}
+
 size_t Tensor::hash() const {
   // Weights differ in their first bytes, and reading the rest would page them all in.
   constexpr size_t kHashedBytes = 128;

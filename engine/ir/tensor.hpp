@@ -23,7 +23,7 @@ class Tensor {
   Tensor reshaped(Shape shape) const { return {element_, std::move(shape), data_}; }
 
   std::span<const std::byte> bytes() const {
-    return {data_.get(), static_cast<size_t>((count_ * bits_of(element_) + 7) / 8)};
+    return {data_.get(), static_cast<size_t>(byte_count(element_, count_))};
   }
   template <typename Stored>
   const Stored* data() const {
@@ -39,6 +39,7 @@ class Tensor {
   int64_t integer(int64_t index) const;
   void set(int64_t index, double value);
   void set(int64_t index, int64_t value);
+  bool is_uniform() const;  // Whether it has elements, of a computable type, and all have the same bits.
 
   size_t hash() const;
   bool operator==(const Tensor& other) const;  // The same bits.

@@ -20,7 +20,14 @@ Value Value::string(std::string text) {
 
 Value Value::list(std::vector<Value> items) {
   if (items.empty()) return {Kind::kList, 0};
-  return {Kind::kList, 0, std::make_shared<const std::vector<Value>>(std::move(items))};
+  int64_t nested = std::ssize(items);
+  int levels = 0;
+  for (const Value& item : items) {
+    nested = std::min(nested + item.nested_items(), int64_t{INT32_MAX});
+    levels = std::max(levels, item.levels());
+  }
+  return {Kind::kList, nested * kLevels + std::min(levels + 1, kLevels - 1),
+          std::make_shared<const std::vector<Value>>(std::move(items))};
 }
 
 Value Value::of(const Extent& extent) {
@@ -89,9 +96,14 @@ std::string Value::text() const {
       break;
   }
   constexpr size_t kShown = 12;
+  constexpr size_t kLongest = 500;
   std::vector<std::string> words;
-  for (const Value& item : items().first(std::min(items().size(), kShown))) words.push_back(item.text());
-  return fmt::format("[{}{}]", fmt::join(words, ", "), items().size() > kShown ? ", ..." : "");
+  size_t length = 0;
+  for (const Value& item : items()) {
+    if (words.size() == kShown || length > kLongest) break;
+    length += words.emplace_back(item.text()).size();
+  }
+  return fmt::format("[{}{}]", fmt::join(words, ", "), items().size() > words.size() ? ", ..." : "");
 }
 
 size_t Value::hash() const {

@@ -66,15 +66,13 @@ class Value {
   bool is_number() const { return is(Kind::kInteger) || is(Kind::kFloat) || is(Kind::kBool); }
   bool is_missing() const { return kind_ >= Kind::kUnknown; }  // Unknown, or a failure.
 
-  // Each of these needs a value of its kind.
+  // Each of these needs a value of its kind. The string of a failure is its reason.
   int64_t integer() const { return bits_; }  // Of a truth too.
   double real() const { return is(Kind::kFloat) ? std::bit_cast<double>(bits_) : static_cast<double>(bits_); }
   Extent extent() const;  // Unknown for anything but an integer, a truth or an extent.
   uint32_t id() const { return static_cast<uint32_t>(bits_); }
   Element element() const { return static_cast<Element>(bits_); }
-  std::string_view string() const {
-    return heap_ ? heap<std::string>() : std::string_view();
-  }  // Or a reason.
+  std::string_view string() const { return heap_ ? heap<std::string>() : std::string_view(); }
   const Type& type() const { return heap<Type>(); }
   const Tensor& tensor() const { return heap<Tensor>(); }
   const Op& op() const { return heap<Op>(); }
@@ -83,6 +81,9 @@ class Value {
   std::span<const Value> items() const {
     return is(Kind::kList) && heap_ ? heap<std::vector<Value>>() : std::span<const Value>();
   }
+  // The items of a list at all its levels, and how many levels there are. Neither walks the list.
+  int64_t nested_items() const { return is(Kind::kList) ? bits_ / kLevels : 0; }
+  int levels() const { return is(Kind::kList) ? static_cast<int>(bits_ % kLevels) : 0; }
   template <typename Derived>
   const Derived* payload() const {
     return is(Kind::kPayload) ? dynamic_cast<const Derived*>(&heap<Payload>()) : nullptr;
@@ -93,6 +94,8 @@ class Value {
   bool operator==(const Value& other) const;  // The same kind and the same bits.
 
  private:
+  static constexpr int kLevels = 1024;  // A list keeps both its counts in `bits_`.
+
   Value(Kind kind, int64_t bits) : kind_(kind), bits_(bits) {}
   Value(Kind kind, int64_t bits, std::shared_ptr<const void> heap)
       : kind_(kind), bits_(bits), heap_(std::move(heap)) {}

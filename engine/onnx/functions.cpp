@@ -1,8 +1,8 @@
 #include "engine/onnx/functions.hpp"
 
-#include "engine/onnx/names.hpp"
+#include "engine/onnx/ops.hpp"
 #include "engine/pipeline.hpp"
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/lowering.hpp"
 
 namespace rewrite::onnx_io {
 namespace {
@@ -40,23 +40,13 @@ Graph isolate(const Context& context, const Graph& graph, NodeId id, Embed embed
   }
   const NodeId whole = alone.add(node);
   for (uint32_t index = 0; index < node.results; ++index) {
-    alone.outputs.push_back({node.results == 1
-                                 ? whole
-                                 : alone.add({.op = &context.builtin(Builtin::kProject),
-                                              .attributes = Value::list({Value::integer(index)}),
-                                              .operands = {whole}})});
+    alone.outputs.push_back(
+        {node.results == 1 ? whole : alone.add(Node::of(context.projection(index), {whole}))});
   }
   return alone;
 }
 
 }  // namespace
-
-std::string domain_of(const Op& op) {
-  const size_t dot = op.name.rfind('.');
-  if (dot == std::string::npos) return op.external ? "" : "rewrite";
-  const std::string domain = op.name.substr(0, dot);
-  return op.external && domain == "onnx" ? "" : domain;
-}
 
 Functions::Functions(const Context& context, Document& document, WriteBody write_body)
     : context_(context), document_(document), write_body_(std::move(write_body)) {

@@ -6,6 +6,7 @@
 #include "engine/ir/graph.hpp"
 #include "engine/onnx/document.hpp"
 #include "engine/rewrite/context.hpp"
+#include "engine/support/hash.hpp"
 
 namespace rewrite::onnx_io {
 
@@ -34,24 +35,17 @@ class Functions {
     std::string problem;
   };
 
-  struct HashValue {
-    size_t operator()(const Value& value) const { return value.hash(); }
-  };
-
   const onnx::FunctionProto& define(const Op& op, Graph body);
   Variant make_variant(const Graph& graph, NodeId node, bool (*embed)(const Tensor&));
 
   const Context& context_;
   Document& document_;
   WriteBody write_body_;
-  absl::flat_hash_map<Value, Variant, HashValue>
-      variants_;  // By op, attributes, and operands' types or values.
+  // By op, attributes, and operands' types or values.
+  absl::flat_hash_map<Value, Variant, OwnHash> variants_;
   absl::flat_hash_map<std::pair<const Op*, std::string>, const onnx::FunctionProto*> by_bytes_;
   absl::flat_hash_set<std::pair<std::string, std::string>> names_;
   absl::flat_hash_map<std::pair<std::string, std::string>, int> counts_;
 };
-
-// The part of an op's name before its op type.
-std::string domain_of(const Op& op);
 
 }  // namespace rewrite::onnx_io

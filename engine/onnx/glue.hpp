@@ -1,10 +1,13 @@
-// The only nodes that the writer makes up: a function has no initializers, and a value has only one name.
+// The only operators that the reader and the writer know. They do no work, but make up for the format: a
+// function has no initializers, and a value has only one name.
 #pragma once
 
-#include "engine/ir/tensor.hpp"
-#include "engine/onnx/messages.hpp"
+#include "engine/onnx/source.hpp"
 
 namespace rewrite::onnx_io {
+
+// Nothing unless the node does no more than hold a tensor.
+std::optional<Tensor> constant_value(const Source& source, const onnx::NodeProto& node);
 
 void add_constant(Repeated<onnx::NodeProto>& nodes, const Tensor& tensor, const std::string& name,
                   int64_t opset);

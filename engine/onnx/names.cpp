@@ -1,6 +1,6 @@
 #include "engine/onnx/names.hpp"
 
-#include "engine/onnx/source.hpp"
+#include "engine/onnx/ops.hpp"
 
 namespace rewrite::onnx_io {
 
@@ -16,10 +16,6 @@ std::string Scope::fresh(std::string_view stem) {
     std::string name = fmt::format("{}_{}", stem, counter_++);
     if (claim(name)) return name;
   }
-}
-
-std::string_view op_type_of(const Op& op) {
-  return std::string_view(op.name).substr(op.name.rfind('.') + 1);
 }
 
 // Names are given out in order of who needs them most: inputs, outputs, surviving values, new values.

@@ -52,7 +52,4 @@ class Naming {
   std::vector<std::string> outputs_;
 };
 
-// The part of an op's name after its domain.
-std::string_view op_type_of(const Op& op);
-
 }  // namespace rewrite::onnx_io

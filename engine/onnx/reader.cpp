@@ -1,6 +1,8 @@
 #include "engine/onnx/reader.hpp"
 
 #include "engine/onnx/attributes.hpp"
+#include "engine/onnx/glue.hpp"
+#include "engine/onnx/ops.hpp"
 #include "engine/onnx/order.hpp"
 #include "engine/onnx/types.hpp"
 
@@ -9,8 +11,6 @@ namespace {
 
 using Attribute = onnx::AttributeProto;
 
-// The only operator that the reader knows: it holds data, and does no work.
-constexpr std::string_view kConstantOp = "Constant";
 // From this IR version on, a caller may override an initializer that is also an input.
 constexpr int64_t kFirstOverridable = 4;
 
@@ -18,7 +18,7 @@ struct Reading {
   const Context& context;
   std::shared_ptr<const Source> source;
   NamedExtents named;
-  absl::flat_hash_map<std::pair<std::string_view, std::string_view>, const Op*> library_ops;
+  LibraryOps library_ops{context, *source};
 };
 
 struct Capture {
@@ -26,51 +26,11 @@ struct Capture {
   Type type;
 };
 
-template <typename Stored>
-Tensor tensor_of(Element element, const auto& values, bool is_scalar) {
-  Tensor tensor(element, is_scalar ? Shape() : Shape{static_cast<int64_t>(values.size())});
-  std::copy(values.begin(), values.end(), tensor.writable<Stored>());
-  return tensor;
-}
-
-std::optional<Tensor> constant_value(const Source& source, const Attribute& attribute) {
-  switch (attribute.type()) {
-    case Attribute::TENSOR:
-      if (const Tensor* tensor = source.tensor(attribute.t())) return *tensor;
-      return std::nullopt;
-    case Attribute::INT:
-      return tensor_of<int64_t>(Element::kI64, std::array{attribute.i()}, true);
-    case Attribute::FLOAT:
-      return tensor_of<float>(Element::kF32, std::array{attribute.f()}, true);
-    case Attribute::INTS:
-      return tensor_of<int64_t>(Element::kI64, attribute.ints(), false);
-    case Attribute::FLOATS:
-      return tensor_of<float>(Element::kF32, attribute.floats(), false);
-    default:
-      return std::nullopt;
-  }
-}
-
-std::string op_name(const onnx::NodeProto& node) {
-  return fmt::format("{}.{}", node.domain().empty() ? "onnx" : node.domain(), node.op_type());
-}
-
 // Omitted outputs at the end count for nothing.
 uint32_t count_results(const onnx::NodeProto& node) {
   int count = node.output_size();
   while (count > 0 && node.output(count - 1).empty()) --count;
   return count;
-}
-
-bool operands_fit(const Op& op, const Repeated<std::string>& names, bool has_captures) {
-  const auto count = static_cast<size_t>(names.size());
-  if (has_captures && !op.is_variadic()) return false;
-  for (size_t place = 0; place < std::max(count, op.fixed_operands()); ++place) {
-    const bool is_given = place < count && !names[static_cast<int>(place)].empty();
-    const bool is_fixed = place < op.fixed_operands();
-    if (is_fixed ? !is_given && !op.operands[place].optional : is_given != op.is_variadic()) return false;
-  }
-  return true;
 }
 
 class GraphReader {
@@ -145,10 +105,9 @@ class GraphReader {
   }
 
   Node literal(const Tensor& tensor, std::shared_ptr<const Payload> origin) const {
-    return {.op = &builtin(Builtin::kConstant),
-            .attributes = Value::list({Value::of(tensor)}),
-            .type = tensor.type(),
-            .origin = std::move(origin)};
+    Node node = Node::of(reading_.context.literal(tensor), {}, tensor.type());
+    node.origin = std::move(origin);
+    return node;
   }
 
   const Op& local_op(std::string name, std::vector<std::string> attributes) {
@@ -204,13 +163,9 @@ class GraphReader {
   }
 
   bool read_constant(const onnx::NodeProto& message) {
-    if (message.op_type() != kConstantOp || !message.domain().empty() || !message.input().empty() ||
-        message.output_size() != 1 || message.attribute_size() != 1 || source_.defines(message)) {
-      return false;
-    }
-    const Attribute& attribute = message.attribute(0);
-    const std::optional<Tensor> tensor = constant_value(source_, attribute);
+    const std::optional<Tensor> tensor = constant_value(source_, message);
     if (!tensor) return false;
+    const Attribute& attribute = message.attribute(0);
     const bool has_message = attribute.type() == Attribute::TENSOR;
     define(message.output(0),
            literal(*tensor, has_message ? make_origin(reading_.source, attribute.t()) : nullptr));
@@ -250,46 +205,12 @@ class GraphReader {
     return values;
   }
 
-  const Op* library_op(const onnx::NodeProto& message) {
-    const auto [entry, is_new] = reading_.library_ops.try_emplace({message.domain(), message.op_type()});
-    if (!is_new) return entry->second;
-    if (message.op_type().empty()) throw Error("a node has no op type");
-    if (message.domain().empty() && !source_.opset()) {
-      throw Error("{} is of the default operator set, which the model does not import", mention(message));
-    }
-    // The name would not lead back to this domain and op type.
-    if (message.domain() == "onnx" || message.op_type().find('.') != std::string::npos) return nullptr;
-    const Op* op = reading_.context.find_op(op_name(message));
-    if (op && op->external && !source_.defines(message)) entry->second = op;
-    return entry->second;
-  }
-
-  // The values in the op's order, if it has a place for each and lacks none.
-  std::optional<Value> arrange(const Op& op, const onnx::NodeProto& message, std::span<const Value> values) {
-    Value arranged = reading_.context.defaults(op);
-    if (!values.empty()) {
-      std::vector<Value> items(arranged.items().begin(), arranged.items().end());
-      for (int given = 0; given < message.attribute_size(); ++given) {
-        const std::optional<size_t> place = op.attribute_index(message.attribute(given).name());
-        const std::optional<Value> value = place ? conform(values[given], items[*place]) : std::nullopt;
-        if (!value) return std::nullopt;
-        items[*place] = *value;
-      }
-      arranged = Value::list(std::move(items));
-    }
-    if (std::ranges::any_of(arranged.items(), &Value::is_missing)) return std::nullopt;
-    return arranged;
-  }
-
   void choose_op(Node& node, const onnx::NodeProto& message, std::span<const Capture> captures) {
     std::vector<Value> values = read_attributes(message, captures);
-    const Op* op = library_op(message);
-    if (op && operands_fit(*op, message.input(), !captures.empty())) {
-      if (std::optional<Value> arranged = arrange(*op, message, values)) {
-        node.op = op;
-        node.attributes = std::move(*arranged);
-        return;
-      }
+    if (std::optional<Head> head = reading_.library_ops.head_for(message, values, !captures.empty())) {
+      node.op = head->op;
+      node.attributes = std::move(head->attributes);
+      return;
     }
     std::vector<std::string> names;
     for (const Attribute& attribute : message.attribute()) names.push_back(attribute.name());
@@ -335,10 +256,7 @@ class GraphReader {
     const NodeId tuple = graph_.add(std::move(node));
     for (uint32_t index = 0; index < types.size(); ++index) {
       if (message.output(index).empty()) continue;
-      define(message.output(index), {.op = &builtin(Builtin::kProject),
-                                     .attributes = Value::list({Value::integer(index)}),
-                                     .operands = {tuple},
-                                     .type = types[index]});
+      define(message.output(index), Node::of(reading_.context.projection(index), {tuple}, types[index]));
     }
   }
 

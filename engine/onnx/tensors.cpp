@@ -18,7 +18,7 @@ namespace fs = std::filesystem;
 
 static_assert(std::endian::native == std::endian::little, "ONNX's raw data is shared as it is");
 
-size_t byte_count(const onnx::StringStringEntryProto& entry) {
+size_t number_in(const onnx::StringStringEntryProto& entry) {
   const std::string& text = entry.value();
   size_t count = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), count);
@@ -51,7 +51,7 @@ Tensor outline(const onnx::TensorProto& message) {
 }
 
 size_t size_of(const Tensor& tensor) {
-  return static_cast<size_t>((tensor.count() * bits_of(tensor.element()) + 7) / 8);
+  return static_cast<size_t>(byte_count(tensor.element(), tensor.count()));
 }
 
 Tensor from_bytes(const Tensor& outline, const MappedFile& bytes) {
@@ -126,8 +126,8 @@ MappedFile ExternalFiles::bytes_of(const onnx::TensorProto& message, std::option
   size_t offset = 0;
   for (const onnx::StringStringEntryProto& entry : message.external_data()) {
     if (entry.key() == "location") location = entry.value();
-    if (entry.key() == "offset") offset = byte_count(entry);
-    if (entry.key() == "length") length = byte_count(entry);
+    if (entry.key() == "offset") offset = number_in(entry);
+    if (entry.key() == "length") length = number_in(entry);
   }
   if (location.empty()) throw Error("its data is external, but it names no file");
   const MappedFile& file = open(location);

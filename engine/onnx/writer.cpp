@@ -4,6 +4,7 @@
 #include "engine/onnx/functions.hpp"
 #include "engine/onnx/glue.hpp"
 #include "engine/onnx/interface.hpp"
+#include "engine/onnx/ops.hpp"
 
 namespace rewrite::onnx_io {
 namespace {

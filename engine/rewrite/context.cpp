@@ -1,45 +1,97 @@
 #include "engine/rewrite/context.hpp"
 
+#include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
+#include <numeric>
 #include <ranges>
+#include <utility>
 
 #include "engine/interpret/interpreter.hpp"
+#include "engine/interpret/literal.hpp"
 #include "engine/rewrite/library.hpp"
 
 namespace rewrite {
 namespace {
 
-// `--set` cannot tell 1 from 1.0, so a given value takes the kind of the default.
-Value fitted(const Option& option, const Value& fallback, const Value& allowed, Value given) {
-  if (fallback.is(Value::Kind::kFloat) && given.is(Value::Kind::kInteger)) given = Value::real(given.real());
-  if (allowed.is(Value::Kind::kList) && std::ranges::find(allowed.items(), given) == allowed.items().end()) {
-    throw Error("the option {} cannot be {}: it takes one of {}", option.name, given.text(), allowed.text());
-  }
-  if (!allowed.is(Value::Kind::kList) && !fallback.is_none() && given.kind() != fallback.kind()) {
-    throw Error("the option {} cannot be {}: it takes a value like {}", option.name, given.text(),
-                fallback.text());
-  }
-  return given;
+// Unknown if the expression is absent.
+Value value_of(const Context& context, const Expression& expression, uint32_t frame_size) {
+  if (expression.absent()) return Value::unknown();
+  Draft draft(context);
+  return without_terms(draft, Interpreter(draft, frame_size).evaluate(expression), expression.span);
 }
 
-// A term means nothing outside its draft, so an option or a default holds its value instead.
-Value without_terms(const Draft& draft, const Value& value, Span span) {
-  if (value.is(Value::Kind::kList)) {
-    std::vector<Value> items;
-    for (const Value& item : value.items()) items.push_back(without_terms(draft, item, span));
-    return Value::list(std::move(items));
+// The options that this one's declaration reads, in the functions that it calls too.
+std::vector<size_t> options_read(const Library& library, const Option& option) {
+  std::vector<size_t> read;
+  absl::flat_hash_set<uint32_t> called;
+  std::vector<const Expression*> waiting{&option.value.expression, &option.allowed.expression};
+  while (!waiting.empty()) {
+    const Expression& next = *waiting.back();
+    waiting.pop_back();
+    for (const Expression& child : next.children) waiting.push_back(&child);
+    if (next.kind == Expression::Kind::kOption) read.push_back(next.index);
+    if (next.kind != Expression::Kind::kFunction || !called.insert(next.index).second) continue;
+    const Function& function = library.functions[next.index];
+    waiting.insert(waiting.end(), {&function.parameters, &function.body});
+    for (const Clause& clause : function.clauses)
+      waiting.insert(waiting.end(), {&clause.binding, &clause.value});
   }
-  if (!value.is(Value::Kind::kTerm)) return value;
-  const Constant::Pointer& constant = draft.facts(value.id()).constant;
-  const Tensor* tensor = constant ? constant->get() : nullptr;
-  if (tensor == nullptr) throw SourceError(span, "this has no known value");
-  return Value::of(*tensor);
+  return read;
 }
 
-void each_option(const Expression& expression, const std::function<void(size_t)>& visit) {
-  if (expression.kind == Expression::Kind::kOption) visit(expression.index);
-  for (const Expression& child : expression.children) each_option(child, visit);
+// Each option comes after those that it reads.
+std::vector<size_t> order_options(const Library& library) {
+  enum class State : uint8_t { kNew, kWaiting, kPlaced };
+  std::vector<State> states(library.options.size());
+  std::vector<size_t> order;
+  std::vector<size_t> stack(states.size());
+  std::iota(stack.rbegin(), stack.rend(), 0);
+  while (!stack.empty()) {
+    const size_t index = stack.back();
+    if (states[index] != State::kNew) {
+      if (std::exchange(states[index], State::kPlaced) == State::kWaiting) order.push_back(index);
+      stack.pop_back();
+      continue;
+    }
+    states[index] = State::kWaiting;
+    for (const size_t read : options_read(library, library.options[index])) {
+      const Option& option = library.options[read];
+      if (states[read] == State::kWaiting)
+        throw SourceError(option.span, fmt::format("the option {} depends on itself", option.name));
+      if (states[read] == State::kNew) stack.push_back(read);
+    }
+  }
+  return order;
+}
+
+Value settle(const Context& context, const Option& option, const OptionValues& values) {
+  const Value fallback = value_of(context, option.value.expression, option.value.frame_size);
+  const Value allowed = value_of(context, option.allowed.expression, option.allowed.frame_size);
+  if (fallback.is_missing()) throw SourceError(option.value.expression.span, "this has no known value");
+  if (!option.allowed.expression.absent() && !allowed.is(Value::Kind::kList)) {
+    throw SourceError(option.allowed.expression.span,
+                      fmt::format("expected a list, but found {}", allowed.text()));
+  }
+  const auto is_allowed = [&](const Value& value) {
+    return allowed.is_missing() ? fallback.is_none() || value.kind() == fallback.kind()
+                                : std::ranges::count(allowed.items(), value) > 0;
+  };
+  const auto refusal = [&](const Value& value) {
+    return fmt::format("the option {} cannot be {}: it takes {}", option.name, value.text(),
+                       allowed.is_missing() ? "a value like " + fallback.text() : "one of " + allowed.text());
+  };
+  if (!is_allowed(fallback)) throw SourceError(option.value.expression.span, refusal(fallback));
+
+  Value settled = fallback;
+  for (const auto& [name, value] : values) {
+    if (name != option.name) continue;
+    // `--set` cannot tell 1 from 1.0, so a given value takes the kind of the default.
+    settled = fallback.is(Value::Kind::kFloat) && value.is(Value::Kind::kInteger) ? Value::real(value.real())
+                                                                                  : value;
+    if (!is_allowed(settled)) throw Error("{}", refusal(settled));
+  }
+  return settled;
 }
 
 }  // namespace
@@ -52,32 +104,13 @@ Context::Context(const Library& library, const Evaluator& evaluator, const Optio
     defaults_.push_back(Value::list(std::vector(op.attributes.size(), Value::unknown())));
   }
 
-  Draft draft(*this);
-  const auto evaluate = [&](const Expression& expression, uint32_t frame_size) {
-    if (expression.absent()) return Value::unknown();
-    return without_terms(draft, Interpreter(draft, frame_size).evaluate(expression), expression.span);
-  };
-  std::vector<bool> is_started(options_.size());
-  // A default may read an option that is declared after it.
-  const std::function<void(size_t)> settle = [&](size_t index) {
-    if (is_started[index]) return;
-    is_started[index] = true;
-    const Option& option = library.options[index];
-    for (const Formula* formula : {&option.value, &option.allowed}) each_option(formula->expression, settle);
-    const Value fallback = evaluate(option.value.expression, option.value.frame_size);
-    options_[index] = fallback;
-    for (const auto& [name, value] : values) {
-      if (name != option.name) continue;
-      options_[index] =
-          fitted(option, fallback, evaluate(option.allowed.expression, option.allowed.frame_size), value);
-    }
-  };
-  for (size_t index = 0; index < options_.size(); ++index) settle(index);
+  for (const size_t index : order_options(library))
+    options_[index] = settle(*this, library.options[index], values);
   for (const Op& op : library.ops) {
     const Definition& definition = library.definitions[op.index];
     std::vector<Value> defaults;
     for (const Expression& fallback : definition.defaults)
-      defaults.push_back(evaluate(fallback, definition.frame_size));
+      defaults.push_back(value_of(*this, fallback, definition.frame_size));
     defaults_[op.index] = Value::list(std::move(defaults));
   }
 }
@@ -90,6 +123,14 @@ const Value& Context::option(std::string_view name) const {
 
 const Op& Context::builtin(Builtin builtin) const {
   return library_->ops[static_cast<size_t>(builtin)];
+}
+
+Head Context::literal(Tensor tensor) const {
+  return {&builtin(Builtin::kConstant), Value::list({Value::of(std::move(tensor))})};
+}
+
+Head Context::projection(int64_t index) const {
+  return {&builtin(Builtin::kProject), Value::list({Value::integer(index)})};
 }
 
 const Op* Context::find_op(std::string_view name) const {

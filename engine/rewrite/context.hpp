@@ -3,8 +3,7 @@
 
 #include <unordered_map>
 
-#include "engine/ir/op.hpp"
-#include "engine/ir/value.hpp"
+#include "engine/ir/head.hpp"
 
 namespace rewrite {
 
@@ -25,6 +24,8 @@ class Context {
   const Value& option(std::string_view name) const;
 
   const Op& builtin(Builtin builtin) const;
+  Head literal(Tensor tensor) const;
+  Head projection(int64_t index) const;
   const Op* find_op(std::string_view name) const;  // A user's op shadows a standard one.
   // A list with the default of each attribute of a library's op. A required one is unknown.
   const Value& defaults(const Op& op) const { return defaults_[op.index]; }

@@ -55,7 +55,7 @@ void Folding::spread(std::span<const Snapshot::Entry* const> known) {
   std::ranges::sort(by_age, {}, &Snapshot::Entry::id);
   std::vector<bool> clean(graph.id_count());
   const auto is_clean = [&](Id id) { return clean[id] || !workspace_.facts(id).constant; };
-  workspace_.foldable.assign(graph.id_count(), false);
+  std::vector<bool> foldable(graph.id_count());
   for (bool is_growing = true; std::exchange(is_growing, false);) {
     for (const Snapshot::Entry* entry : by_age) {
       const Id id = graph.owner(entry->id);
@@ -64,10 +64,11 @@ void Folding::spread(std::span<const Snapshot::Entry* const> known) {
       if (facts.is_literal ||
           (of_class[id] != Guard::kSpreading && std::ranges::all_of(graph.operands(entry->node), is_clean))) {
         clean[id] = is_growing = true;
-        workspace_.foldable[id] = facts.is_literal || of_class[id] == Guard::kNone;
+        foldable[id] = facts.is_literal || of_class[id] == Guard::kNone;
       }
     }
   }
+  workspace_.set_foldable(std::move(foldable));
 }
 
 }  // namespace rewrite

@@ -10,10 +10,8 @@ class Folding {
   explicit Folding(Workspace& workspace);
 
   // Tries the `nofold` guards on the snapshot's new nodes. Calls `matched` with the rule's index and the
-  // class.
+  // class, and tells the workspace what may fold.
   void update(const std::function<void(uint32_t rule, Id id)>& matched);
-
-  bool may_fold(Id id) const { return workspace_.may_fold(id); }
 
  private:
   enum class Guard : uint8_t { kNone, kLocal, kSpreading };

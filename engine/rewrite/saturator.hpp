@@ -30,7 +30,6 @@ class Saturator {
   // Takes in that some constants have failed to evaluate.
   void update_folding();
 
-  const Folding& folding() const { return folding_; }
   // The index of the rule that made a node, or kNoId.
   uint32_t maker(Id node) const { return node < makers_.size() ? makers_[node] : kNoId; }
   // All but `chosen`.

@@ -140,7 +140,7 @@ void search(const Workspace& workspace, const Schedule& schedule, std::span<cons
             Findings& findings) {
   std::vector<const Snapshot::Entry*> open;
   for (const Snapshot::Entry& root : roots) {
-    if (workspace.foldable.empty() || !workspace.may_fold(root.id)) open.push_back(&root);
+    if (!workspace.may_fold(root.id)) open.push_back(&root);
   }
   const auto op_of = [](const Snapshot::Entry* entry) -> uint32_t { return entry->op; };
   std::ranges::stable_sort(open, {}, op_of);

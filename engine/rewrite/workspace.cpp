@@ -18,8 +18,8 @@ bool is_empty(const Facts& facts) {
 
 bool provably_differ(const Facts& first, const Facts& second) {
   if (!first.is_literal || !second.is_literal || !is_computable(first.type.element())) return false;
-  const Tensor& left = *first.constant->get();
-  const Tensor& right = *second.constant->get();
+  const Tensor& left = *first.tensor();
+  const Tensor& right = *second.tensor();
   if (left == right) return false;
   for (int64_t i = 0; i < left.count(); ++i) {
     if (left.real(i) != right.real(i) && !(std::isnan(left.real(i)) && std::isnan(right.real(i))))
@@ -60,7 +60,7 @@ void Workspace::load(NodeId id, Draft& draft, Draft::Leniency leniency) {
   if (term.is_missing()) throw Error("{} is ill-typed: {}", describe_node(input_, id), term.string());
 
   if (!Draft::is_drafted(term.id())) {
-    const HeadId head = graph_.find_head({node.op, node.attributes, node.results});
+    const HeadId head = graph_.find_head(node.head());
     loaded_.push_back(graph_.lookup(head, operands));
     return;
   }
@@ -80,9 +80,7 @@ const Facts& Workspace::facts(Id term) const {
 Id Workspace::find(const Head& head, std::span<const Id> operands) const {
   const HeadId id = graph_.find_head(head);
   if (id == kNoId) return kNoId;
-  Operands classes;
-  for (const Id operand : operands) classes.push_back(graph_.find(operand));
-  const Id node = graph_.lookup(id, classes);
+  const Id node = graph_.lookup(id, graph_.find_each(operands));
   return node == kNoId ? kNoId : graph_.find(node);
 }
 
@@ -230,10 +228,8 @@ void Workspace::reinfer() {
     const Head& head = graph_.head_of(id);
     if (head.op->stateful) continue;
 
-    Operands operands;
-    for (const Id operand : graph_.operands(id)) operands.push_back(graph_.find(operand));
     draft.truncate(0);
-    const Value term = draft.infer(head, std::move(operands), Draft::Leniency::kTotal);
+    const Value term = draft.infer(head, graph_.find_each(graph_.operands(id)), Draft::Leniency::kTotal);
     Draft::Term& inferred = draft.term(term.id());
     if (!join(facts(id).type, inferred.facts.type)) continue;
     // A graph attribute is inlined afresh each time, and twice would duplicate what is stateful in it.

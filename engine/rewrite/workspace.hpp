@@ -38,7 +38,7 @@ class Workspace final : public Ground {
   const Facts& facts(Id term) const override;
   Id canonical(Id term) const override { return graph_.find(term); }
   bool may_fold(Id term) const override {
-    return canonical(term) < foldable.size() && foldable[canonical(term)];
+    return !foldable_.empty() && canonical(term) < foldable_.size() && foldable_[canonical(term)];
   }
   Id find(const Head& head, std::span<const Id> operands) const override;
   std::optional<Axis> origin(const Extent& extent) const override;
@@ -48,13 +48,9 @@ class Workspace final : public Ground {
   // Restores congruence, passes on what was learned, and takes a new snapshot.
   void settle();
 
-  std::vector<bool> foldable;  // By class. Folding keeps it.
+  void set_foldable(std::vector<bool> by_class) { foldable_ = std::move(by_class); }
 
  private:
-  struct ExtentHash {
-    size_t operator()(const Extent& extent) const { return extent.hash(); }
-  };
-
   void load(NodeId id, Draft& draft, Draft::Leniency leniency);
   Id commit(Draft& draft, Id term, Id into);
   Id commit_term(Draft::Term& term, Id into);
@@ -69,7 +65,8 @@ class Workspace final : public Ground {
   Snapshot snapshot_;
   std::vector<std::unique_ptr<Facts>> facts_;  // By class. Null, or past the end, if nothing is known.
   std::vector<Id> improved_;                   // Classes whose users have yet to hear of better facts.
-  absl::flat_hash_map<Extent, Axis, ExtentHash> origins_;
+  std::vector<bool> foldable_;                 // By class.
+  absl::flat_hash_map<Extent, Axis, OwnHash> origins_;
   std::string fresh_prefix_;  // Keeps this graph's symbols apart from those of a graph around it.
   uint32_t serial_ = 0;
   const Rule* applying_ = nullptr;

@@ -25,9 +25,14 @@ using Stream = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
 std::string read_file(const fs::path& path) {
   const Stream stream(std::fopen(path.c_str(), "rbe"), std::fclose);
   if (!stream) fail("read", path);
+  const auto check_size = [&](uintmax_t size) {
+    if (size > UINT32_MAX) throw Error("cannot read '{}': it is over 4 GiB", path.string());
+  };
+  if (fs::is_regular_file(path)) check_size(fs::file_size(path));
   std::string contents;
   std::array<char, 1 << 16> buffer;
   while (const size_t count = std::fread(buffer.data(), 1, buffer.size(), stream.get())) {
+    check_size(contents.size() + count);
     contents.append(buffer.data(), count);
   }
   if (std::ferror(stream.get())) fail("read", path);
@@ -65,16 +70,34 @@ OutputFile::OutputFile(const fs::path& path) : path_(path), stream_(nullptr, std
     return;
   }
   if (fs::exists(status) && fs::is_symlink(path, ignored)) path_ = fs::canonical(path);
-  for (int attempt = 0; !stream_; ++attempt) {
-    temporary_ = path_.parent_path() / fmt::format(".rewrite-{}-{}.tmp", getpid(), attempt);
-    stream_.reset(std::fopen(temporary_.c_str(), "wbxe"));
-    if (!stream_ && errno != EEXIST) fail("write", path);
+
+  constexpr mode_t kReadAndWrite = 0666;
+  int descriptor = open((path_.parent_path() / ".").c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kReadAndWrite);
+  is_nameless_ = descriptor >= 0;
+  // NFS and FAT have no files without a name.
+  if (!is_nameless_) {
+    take_temporary_name([&](const char* name) {
+      return descriptor = open(name, O_CREAT | O_EXCL | O_WRONLY | O_CLOEXEC, kReadAndWrite);
+    });
   }
-  if (fs::exists(status)) fs::permissions(temporary_, status.permissions(), ignored);
+  stream_.reset(fdopen(descriptor, "wb"));
+  if (!stream_) fail("write", path);
+  if (fs::exists(status)) fchmod(descriptor, static_cast<mode_t>(status.permissions()));
 }
 
 OutputFile::~OutputFile() {
   if (!temporary_.empty()) unlink(temporary_.c_str());
+}
+
+void OutputFile::take_temporary_name(const std::function<int(const char*)>& create) {
+  for (int attempt = 0; temporary_.empty(); ++attempt) {
+    fs::path name = path_.parent_path() / fmt::format(".rewrite-{}-{}.tmp", getpid(), attempt);
+    if (create(name.c_str()) >= 0) {
+      temporary_ = std::move(name);
+    } else if (errno != EEXIST) {
+      fail("write", path_);
+    }
+  }
 }
 
 void OutputFile::write(std::string_view bytes) {
@@ -84,7 +107,15 @@ void OutputFile::write(std::string_view bytes) {
 }
 
 void OutputFile::close() {
-  if (stream_ && std::fclose(stream_.release()) != 0) fail("write", path_);
+  if (!stream_) return;
+  if (std::fflush(stream_.get()) != 0) fail("write", path_);
+  if (is_nameless_) {
+    const std::string open_file = fmt::format("/proc/self/fd/{}", fileno(stream_.get()));
+    take_temporary_name([&](const char* name) {
+      return linkat(AT_FDCWD, open_file.c_str(), AT_FDCWD, name, AT_SYMLINK_FOLLOW);
+    });
+  }
+  if (std::fclose(stream_.release()) != 0) fail("write", path_);
 }
 
 void OutputFile::commit() {

@@ -4,12 +4,14 @@
 #include <cstdint>
 #include <cstdio>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <string_view>
 
 namespace rewrite {
 
+// Refuses what a Span could not point into.
 std::string read_file(const std::filesystem::path& path);
 
 // The file holds all of `contents` afterwards, or what it held before.
@@ -23,7 +25,8 @@ struct MappedFile {
 
 MappedFile map_file(const std::filesystem::path& path);
 
-// A file that is written in pieces under a temporary name, and takes its own name only on `commit`.
+// A file that is written in pieces, and replaces the one of its name only on `commit`. Until it is closed it
+// has no name at all, so a run that is killed leaves nothing behind.
 class OutputFile {
  public:
   explicit OutputFile(const std::filesystem::path& path);
@@ -38,8 +41,12 @@ class OutputFile {
   void commit();
 
  private:
+  // `create` makes a file of the given name, or gives -1 and sets errno.
+  void take_temporary_name(const std::function<int(const char*)>& create);
+
   std::filesystem::path path_;
-  std::filesystem::path temporary_;  // Empty for a device or a pipe, and once committed.
+  bool is_nameless_ = false;
+  std::filesystem::path temporary_;  // Its name before the commit. A device or a pipe has none.
   std::unique_ptr<std::FILE, int (*)(std::FILE*)> stream_;
   uint64_t size_ = 0;
 };

@@ -10,4 +10,9 @@ constexpr uint64_t mix(uint64_t hash, uint64_t value) {
   return hash ^ (hash >> 29);
 }
 
+// For the tables whose keys have a `hash` of their own.
+struct OwnHash {
+  uint64_t operator()(const auto& key) const { return key.hash(); }
+};
+
 }  // namespace rewrite

@@ -1,13 +1,13 @@
 #include "engine/support/parallel.hpp"
 
+#include <algorithm>
 #include <exception>
+#include <thread>
 #include <vector>
 
 // ThreadSanitizer cannot see the locks inside TBB, so its build defines this and gets plain threads.
 #ifdef REWRITE_PLAIN_THREADS
-#include <algorithm>
 #include <atomic>
-#include <thread>
 #include <utility>
 #else
 #include <tbb/global_control.h>
@@ -78,7 +78,9 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
 
 void with_threads(size_t threads, const std::function<void()>& work) {
   if (threads == 0) return work();
-  limit(threads, work);
+  // Starting and waking thousands of threads on a few cores would take longer than any run.
+  constexpr size_t kMostPerCore = 16;
+  limit(std::min(threads, kMostPerCore * std::max(1U, std::thread::hardware_concurrency())), work);
 }
 
 }  // namespace rewrite

@@ -26,7 +26,7 @@ int64_t best_gap(std::vector<std::pair<int64_t, int64_t>>& taken, int64_t bytes)
 }  // namespace
 
 int64_t bytes_of(const Type& static_tensor) {
-  return (static_tensor.count().value() * bits_of(static_tensor.element()) + 7) / 8;
+  return byte_count(static_tensor.element(), static_tensor.count().value());
 }
 
 // The largest go first, and the small ones fill the gaps.

@@ -3,6 +3,7 @@
 
 #include <utility>
 
+#include "engine/rewrite/kernel_call.hpp"
 #include "engine/support/files.hpp"
 #include "kernels/c/fusion.hpp"
 #include "kernels/c/lowering.hpp"

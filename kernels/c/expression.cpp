@@ -23,10 +23,6 @@ Element held_as(const Expression& expression) {
   return is_narrow ? Element::kI32 : expression.type;
 }
 
-bool is_half(Element element) {
-  return element == Element::kF16 || element == Element::kBF16;
-}
-
 Phrase cast(Element element, const Phrase& value) {
   return {fmt::format("({}){}", stored_type(element), value.within(kPrefix))};
 }

@@ -18,7 +18,7 @@
 #include <filesystem>
 #include <map>
 
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/kernel_call.hpp"
 #include "kernels/c/text.hpp"
 
 namespace rewrite::c {

@@ -4,6 +4,8 @@
 
 #include <set>
 
+#include "engine/rewrite/kernel_call.hpp"
+#include "engine/rewrite/lowering.hpp"
 #include "kernels/c/model.hpp"
 
 namespace rewrite::c {

@@ -1,6 +1,7 @@
 // A generated model before it is text: its memory, and the functions that its entry point calls.
 #pragma once
 
+#include "engine/rewrite/kernel_call.hpp"
 #include "kernels/c/buffers.hpp"
 #include "kernels/c/emit.hpp"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/kernel_call.hpp"
 
 namespace rewrite::nnapi {
 namespace {

@@ -160,10 +160,6 @@ void compute(ScalarOp op, const Lanes<Lane>& lanes) {
   }
 }
 
-bool is_half(Element element) {
-  return element == Element::kF16 || element == Element::kBF16;
-}
-
 // Calls `visit` with values of the types that an element is stored in and computed in. Not for half floats.
 template <typename Visitor>
 void with_stored_type(Element element, const Visitor& visit) {

@@ -203,6 +203,7 @@ TEST_CASE("errors are reported together, and name the open bracket") {
               "1:9: note: this '{' is still open"});
   CHECK(errors("use \"lut\n") == Lines{"1:9: error: the string has no closing '\"' on its line"});
   CHECK(errors("# Old.\rrule a: x => x").at(0).find("bare carriage return") != std::string::npos);
+  CHECK(errors("op f() -> t not").at(0).starts_with("1:13: error: expected a declaration"));
   CHECK(errors("rule\xC2\xA0x") == Lines{"1:5: error: expected a name, found a no-break space (U+00A0)"});
   CHECK(errors(repeated("rule\n", 100)).size() == 21);
 }

@@ -57,8 +57,19 @@ RULES = [
     ("rule r: add(x: T, «T») => x", "'T' already names a type or an attribute", ""),
     ("rule r: «x // relu(y)» => x", 'no op is declared `as "//"`', ""),
     ("rule r: «relu(x)[0, 1]» => x", "a result is chosen by one index", ""),
-    ("rule r: relu(x: «T[*A, *B]») => x", "a type can have only one *run", ""),
-    ("fn f(xs) let «[*a, *b]» = xs => a", "a list can be matched with only one *run", ""),
+    ("rule r: relu(x: T[*A, «*B»]) => x", "a type can have only one *run", ""),
+    ("fn f(xs) let [*a, «*b»] = xs => a", "a list that is matched can have only one *run", ""),
+    ("fn f(*a, «*b») => a", "a function can have only one *run", ""),
+    ("fn f(a, «a») => a", "'a' is bound twice", ""),
+    ("fn f(xs) let [a, [*«a»]] = xs => a", "'a' is bound twice", ""),
+    ("fn f(xs) => [a for [a, «a»] in xs]", "'a' is bound twice", ""),
+    ("fn f() => compute i64[i < 2, «i» < 3] { i }", "'i' is bound twice", ""),
+    ("for [n, «n»] in [[1, 2]] { option o$n = 1 }", "'n' is bound twice", ""),
+    ("option «a» = b option b = a", "the option a depends on itself", ""),
+    ("option «a» = f() fn f() => a + 1", "the option a depends on itself", ""),
+    ("option a = «3» in [1, 2]", "the option a cannot be 3: it takes one of [1, 2]", ""),
+    ("option a = 3 in «3»", "expected a list, but found 3", ""),
+    ("option a = «[1][5]»", "this has no known value", ""),
     ("rule r: relu(x) => abs(«x: f32»)", "only a pattern can say this of a name", ""),
     ("option o = «9223372036854775808»", "this number does not fit in 64 bits", ""),
     ("fn f() => graph «g(x) { return x }»", "a graph can only be an attribute within another graph", ""),
@@ -108,6 +119,21 @@ RUNS = [
         "op «f»(x) legalize f(x) => f(x) rule r: relu(x) => f(x)",
         "the legalization of f never ends",
         "it leads back to itself",
+    ),
+    (
+        "fn f(a, n) => if n == 0 then a else f(«[a, a]», n - 1) rule r: relu(x) when f(1, 60) == f(1, 60) => x",
+        "this list holds more than 16777216 items in all",
+        "",
+    ),
+    (
+        "fn f(n, «*a») => if n == 0 then a == a else f(n - 1, a, a) rule r: relu(x) when f(60) => x",
+        "this list holds more than 16777216 items in all",
+        "",
+    ),
+    (
+        "fn f(a, n) => if n == 0 then a else f(«[a]», n - 1) rule r: relu(x) when known(f(1, 300)) => x",
+        "this list is nested more than 256 deep",
+        "",
     ),
     ("target onnx { default cost «0 - 1» }", "a cost is a number from 0 up, but this is -1", ""),
 ]
@@ -223,6 +249,25 @@ def test_a_column_counts_characters(refusal, start, end):
     case = 'rule r:\trelu(x) when "größe" == «qqqq» => x'
     wanted = described("a.rules:2", case.replace("\t", " "), "no variable named 'qqqq'")
     assert refusal(f"{start}# First.{end}{case}{end}") == wanted
+
+
+@pytest.mark.parametrize("walk", ["known(xs)", "xs[1:] == []", "[] in xs"])
+def test_walks_over_a_list_count_as_steps(refusal, walk):
+    rules = f"rule r: relu(x) let xs = range(1000000) when all([{walk} for _ in xs]) => x"
+    assert "this evaluation takes more than 50000000 steps" in refusal(rules)
+
+
+@pytest.mark.parametrize("items, levels", [("t{0}, t{0}", 60), ("t{0}", 1000)])
+def test_tuples_cannot_grow_without_bound(refusal, items, levels):
+    lines = "".join(f"t{n + 1} = tuple({items.format(n)})\n" for n in range(levels))
+    errors = refusal(graph=f"graph main(t0: f32[2]) {{ {lines} return t0 }}")
+    assert "this holds more than 1048576 items in all, or is nested more than 256 deep" in errors
+
+
+def test_a_text_file_over_the_limit_is_not_read(rewrite_run, tmp_path):
+    with open(tmp_path / "a.rules", "wb") as file:
+        file.truncate(1 << 32)
+    assert "cannot read 'a.rules': it is over 4 GiB" in rewrite_run("check", "a.rules", status=1, cwd=tmp_path).stderr
 
 
 def test_a_rule_that_equates_two_values_is_named(refusal):

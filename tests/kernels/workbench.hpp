@@ -6,7 +6,7 @@
 
 #include "dsl/graph_reader.hpp"
 #include "dsl/rules.hpp"
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/evaluation.hpp"
 #include "engine/support/files.hpp"
 #include "kernels/reference/evaluator.hpp"
 

@@ -15,8 +15,8 @@ constexpr int kDeepest = 24;
 // The cost of computing a class from those that the output has anyway.
 class Pricer {
  public:
-  Pricer(const Workspace& workspace, const Folding& folding, const Target& target)
-      : workspace_(workspace), folding_(folding), costs_(workspace, target, {}) {}
+  Pricer(const Workspace& workspace, const Target& target)
+      : workspace_(workspace), costs_(workspace, target, {}) {}
 
   void make_free(Id id) { prices_[id] = 0; }
   void forbid(Id id) { prices_[id] = kNever; }
@@ -33,14 +33,13 @@ class Pricer {
  private:
   double of_class(Id id, int depth) {
     if (!prices_.try_emplace(id, kNever).second) return prices_[id];
-    double least = folding_.may_fold(id) ? costs_.literal(id) : kNever;
+    double least = workspace_.may_fold(id) ? costs_.literal(id) : kNever;
     for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id))
       least = std::min(least, of_node(entry.id, depth));
     return prices_[id] = least;
   }
 
   const Workspace& workspace_;
-  const Folding& folding_;
   Costs costs_;
   absl::flat_hash_map<Id, double> prices_;
 };
@@ -84,9 +83,8 @@ std::vector<bool> replaced_items(const Workspace& workspace, const Choice& choic
 
 }  // namespace
 
-std::string why_not_chosen(const Workspace& workspace, const Folding& folding, const Choice& choice,
-                           const Target& target, const ClassNames& names,
-                           const Workspace::Derivation& derivation) {
+std::string why_not_chosen(const Workspace& workspace, const Choice& choice, const Target& target,
+                           const ClassNames& names, const Workspace::Derivation& derivation) {
   const Id root = workspace.canonical(derivation.root);
   const auto chosen = std::ranges::find(choice.items, root, &Choice::Item::of);
   if (chosen == choice.items.end())
@@ -95,7 +93,7 @@ std::string why_not_chosen(const Workspace& workspace, const Folding& folding, c
   const std::vector<Id> results = results_of(workspace, derivation);
   if (results.empty()) return fmt::format("its result was there already, and {} was chosen", winner);
 
-  Pricer pricer(workspace, folding, target);
+  Pricer pricer(workspace, target);
   if (std::ranges::none_of(results, [&](Id node) { return pricer.accepts(node); })) {
     const std::string& op = workspace.graph().head_of(results[0]).op->name;
     return fmt::format("the target does not accept {0}; to allow it, write `target {1} {{ accept {0} }}`", op,

@@ -6,8 +6,7 @@
 
 namespace rewrite {
 
-std::string why_not_chosen(const Workspace& workspace, const Folding& folding, const Choice& choice,
-                           const Target& target, const ClassNames& names,
-                           const Workspace::Derivation& derivation);
+std::string why_not_chosen(const Workspace& workspace, const Choice& choice, const Target& target,
+                           const ClassNames& names, const Workspace::Derivation& derivation);
 
 }  // namespace rewrite

@@ -1,7 +1,7 @@
 // Whether two results agree as closely as a fidelity promises.
 #pragma once
 
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/evaluation.hpp"
 #include "engine/settings.hpp"
 
 namespace rewrite {

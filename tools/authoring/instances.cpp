@@ -118,7 +118,7 @@ class Cutter : public Builder {
       return add_builtin(type.kind() == Type::Kind::kTuple ? Builtin::kTuple : Builtin::kSequence, {}, items);
     }
     if (!type.has_rank() || type.count().value_or(0) > kMostLeafElements) throw Error("the leaf is unfit");
-    if (facts.constant && facts.constant->get()) return add_literal(*facts.constant->get());
+    if (facts.tensor()) return add_literal(*facts.tensor());
     if (!facts.symbolic.is_none() && is_known(facts.symbolic)) {
       return add_builtin(Builtin::kExtents, {facts.symbolic, Value::of(type)});
     }
@@ -299,7 +299,7 @@ class Guesser : public Builder {
     std::optional<Tensor> tensor = make_tensor(element, random_.chance(0.5) ? Shape() : shape, numbers);
     if (numbers.is(Value::Kind::kList)) {
       const Value term = as_term(draft_, numbers, element, check.span);
-      if (!term.is_missing()) tensor = *draft_.facts(term.id()).constant->get();
+      if (!term.is_missing()) tensor = *draft_.facts(term.id()).tensor();
     }
     if (!tensor) throw Error("the leaf is unfit");
     return add_literal(std::move(*tensor));

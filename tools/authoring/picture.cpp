@@ -4,7 +4,7 @@
 #include <fmt/format.h>
 
 #include "engine/interpret/facts.hpp"
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/kernel_call.hpp"
 #include "engine/support/files.hpp"
 #include "tools/authoring/process.hpp"
 #include "tools/authoring/text.hpp"

@@ -118,7 +118,7 @@ std::vector<Evaluated> evaluate_outputs(const Context& context, const Graph& gra
     if (!node.is(Builtin::kExtents)) continue;
     const Type& type = node.attribute(1).type();
     if (std::optional<Tensor> numbers = make_tensor(type.element(), type.shape(), node.attribute(0))) {
-      node = {.op = &context.builtin(Builtin::kConstant), .attributes = Value::list({Value::of(*numbers)})};
+      node = Node::of(context.literal(*numbers));
     }
   }
   const std::vector<Evaluated> values = evaluate_nodes(context, numeric, inputs);

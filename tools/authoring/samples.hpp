@@ -4,7 +4,7 @@
 #include <cmath>
 #include <random>
 
-#include "engine/rewrite/meaning.hpp"
+#include "engine/rewrite/evaluation.hpp"
 
 namespace rewrite {
 

@@ -23,7 +23,7 @@ std::string label(const Context& context, const Head& head, std::string_view nam
 
 }  // namespace
 
-std::string serialize_egraph(const Workspace& workspace, const Folding& folding, const Target& target) {
+std::string serialize_egraph(const Workspace& workspace, const Target& target) {
   const EGraph& graph = workspace.graph();
   const ClassNames names(workspace);
   Costs costs(workspace, target, {});
@@ -51,7 +51,7 @@ std::string serialize_egraph(const Workspace& workspace, const Folding& folding,
       add(std::to_string(entry.id), label(workspace.context(), head, names.name(id)), std::move(children),
           cost);
     }
-    if (folding.may_fold(id) && !workspace.facts(id).is_literal)
+    if (workspace.may_fold(id) && !workspace.facts(id).is_literal)
       add(owner + ".folded", "constant", {}, costs.literal(id));
     document["class_data"][owner] = {{"type", workspace.facts(id).type.text()}};
   }

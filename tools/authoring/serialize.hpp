@@ -6,6 +6,6 @@
 namespace rewrite {
 
 // In the format of egraph-serialize. A node that the target rejects has a prohibitive cost.
-std::string serialize_egraph(const Workspace& workspace, const Folding& folding, const Target& target);
+std::string serialize_egraph(const Workspace& workspace, const Target& target);
 
 }  // namespace rewrite

@@ -6,6 +6,7 @@
 
 #include "dsl/printer.hpp"
 #include "engine/interpret/literal.hpp"
+#include "engine/rewrite/evaluation.hpp"
 #include "tools/authoring/difference.hpp"
 #include "tools/authoring/instances.hpp"
 #include "tools/authoring/matches.hpp"

@@ -2,6 +2,7 @@
 
 #include "dsl/graph_reader.hpp"
 #include "engine/interpret/literal.hpp"
+#include "engine/rewrite/evaluation.hpp"
 #include "tools/authoring/difference.hpp"
 #include "tools/authoring/samples.hpp"
 #include "tools/authoring/text.hpp"
@@ -22,7 +23,7 @@ Tensor tensor_of(const ValueCheck& check, const syntax::Expr& expr, const Type& 
   } else {
     Draft draft(check.context);
     const Value term = as_term(draft, value, type.element(), expr.span);
-    if (!term.is_missing() && draft.facts(term.id()).constant) return *draft.facts(term.id()).constant->get();
+    if (!term.is_missing() && draft.facts(term.id()).tensor()) return *draft.facts(term.id()).tensor();
   }
   throw SourceError(expr.span, fmt::format("these are not the elements of a {}", type.text()));
 }

@@ -85,8 +85,7 @@ class Inquiry {
     list("It matched but was not chosen", lost, [&](const Attempt& match) -> std::string {
       const auto found = derived.find(match.root);
       if (found != derived.end()) {
-        return ": " +
-               why_not_chosen(workspace_, saturator_.folding(), choice_, target_, names_, *found->second);
+        return ": " + why_not_chosen(workspace_, choice_, target_, names_, *found->second);
       }
       if (match.is_there) return ": its result was there already";
       if (workspace_.facts(match.root).constant)

@@ -1,5 +1,7 @@
 #include "tools/library/hook_call.hpp"
 
+#include "engine/rewrite/kernel_call.hpp"
+
 namespace rewrite {
 namespace {
 

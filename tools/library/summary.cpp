@@ -21,6 +21,10 @@ std::string leaders(std::vector<NamedTally> all, size_t RuleReport::*count, size
   return words.empty() ? "none" : fmt::format("{}", fmt::join(words, ", "));
 }
 
+std::string nodes(size_t count) {
+  return fmt::format("{} node{}", count, count == 1 ? "" : "s");
+}
+
 std::string partitions(const Outcome& outcome) {
   struct Share {
     size_t partitions = 0;
@@ -37,8 +41,8 @@ std::string partitions(const Outcome& outcome) {
   }
   std::string text;
   for (const auto& [device, share] : devices)
-    text += fmt::format("{} on {} ({} nodes), ", share.partitions, device, share.operations);
-  return fmt::format("partitions: {}{} nodes on the host\n", text.empty() ? "none, " : text, on_host);
+    text += fmt::format("{} on {} ({}), ", share.partitions, device, nodes(share.operations));
+  return fmt::format("partitions: {}{} on the host\n", text.empty() ? "none, " : text, nodes(on_host));
 }
 
 }  // namespace

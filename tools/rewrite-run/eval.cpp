@@ -2,6 +2,7 @@
 #include <fmt/format.h>
 
 #include "engine/onnx/model.hpp"
+#include "engine/rewrite/evaluation.hpp"
 #include "tools/authoring/difference.hpp"
 #include "tools/rewrite-run/commands.hpp"
 #include "tools/rewrite-run/inputs.hpp"

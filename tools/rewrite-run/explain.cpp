@@ -25,8 +25,7 @@ void declare_explain(Command program) {
     const Job job = flags->job.load();
     job.optimize([&](const Workspace& workspace, const Saturator& saturator, const Choice& choice) {
       fmt::print("{}", explain(workspace, saturator, choice, flags->values));
-      if (!flags->egraph.empty())
-        write_file(flags->egraph, serialize_egraph(workspace, saturator.folding(), job.target()));
+      if (!flags->egraph.empty()) write_file(flags->egraph, serialize_egraph(workspace, job.target()));
     });
     return 0;
   });

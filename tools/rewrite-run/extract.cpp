@@ -16,7 +16,7 @@ void declare_extract(Command program) {
     const std::string text = read_file(*path);
     try {
       fmt::print("{}\n", extract::solve_serialized(text));
-    } catch (const std::runtime_error& error) {
+    } catch (const Error& error) {
       throw Error("{}: {}", *path, error.what());
     }
     return 0;

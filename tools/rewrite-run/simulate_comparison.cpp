@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "engine/rewrite/evaluation.hpp"
 #include "tools/authoring/difference.hpp"
 
 namespace rewrite::cli {

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/onnx/model.hpp"
+#include "engine/rewrite/evaluation.hpp"
 #include "tools/authoring/difference.hpp"
 #include "tools/rewrite-run/inputs.hpp"
 #include "tools/rewrite-run/verify_layers.hpp"

@@ -277,3 +277,18 @@ def test_a_static_shape_is_believed_only_in_a_static_model(parse, rewrite, exten
         e = Einsum<equation = "ij->ij">(x)  y = Shape(e) }}"""
     )
     assert [node.op_type for node in rewrite(model).graph.node if node.op_type != "Identity"] == left
+
+
+def test_unknown_forms_of_one_op_come_back_through_a_text_file(parse, rewrite_run, tmp_path):
+    model = parse(
+        """(float[2,3] x) => (float[2,3] y) {
+          a = acme.Odd<first = 1>(x)  b = acme.Odd<second = 2.5>(a)
+          c = Elu<unheard_of = 1>(b)  y = Elu<alpha = 0.5>(c)
+        }""",
+        domains=["acme"],
+    )
+    onnx.save(model, tmp_path / "in.onnx")
+    rewrite_run("in.onnx", "-o", "text.ir", cwd=tmp_path)
+    rewrite_run("text.ir", "-o", "out.onnx", cwd=tmp_path)
+    after = onnx.load(tmp_path / "out.onnx").graph.node
+    assert [(n.op_type, n.attribute) for n in after] == [(n.op_type, n.attribute) for n in model.graph.node]

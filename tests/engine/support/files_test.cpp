@@ -35,6 +35,7 @@ TEST_CASE("An output that is never committed leaves no trace") {
   {
     OutputFile file(folder.path / "file");
     file.write("after");
+    CHECK(folder.size() == 1);  // So there is nothing to clean up if the process is killed here.
     file.close();
   }
   CHECK(read_file(folder.path / "file") == "before");
