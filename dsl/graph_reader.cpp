@@ -59,8 +59,9 @@ class GraphBuilder {
           (output.kind == Kind::kName || output.kind == Kind::kQuotedName) && terms_.contains(output.text);
       std::string name = is_named ? output.text : fmt::format("output_{}", graph_.outputs.size());
       for (bool is_new = !is_named; !taken.insert(name).second || (is_new && terms_.contains(name));
-           is_new = true)
+           is_new = true) {
         name += '_';
+      }
       graph_.outputs.push_back({transcript_.write(term_of(output, Element::kUnknown)), std::move(name)});
     }
     return std::move(graph_);
@@ -71,8 +72,9 @@ class GraphBuilder {
     if (expr.kind == Kind::kGraph) return body_of(expr);
     if (expr.kind == Kind::kName && built_in_value(expr.text)) return std::nullopt;
     if (in_type_ && (expr.text != "_" || expr.kind == Kind::kQuotedName)) symbols_.insert(expr.text);
-    if (const auto term = terms_.find(expr.text); term != terms_.end() && !in_type_)
+    if (const auto term = terms_.find(expr.text); term != terms_.end() && !in_type_) {
       return Value::term(term->second);
+    }
     if (!symbols_.contains(expr.text)) return std::nullopt;
     Extent extent = Extent::named(expr.text);
     for (const auto& [name, size] : sizes_) {
@@ -122,8 +124,9 @@ class GraphBuilder {
       throw unknown_name("element type", base.text, base.span, known);
     }
     if (type.kind != Kind::kIndex) return Type::tensor(*element);
-    if (type.children.size() > 1 + kHighestRank)
+    if (type.children.size() > 1 + kHighestRank) {
       throw SourceError(type.span, fmt::format("the rank is above {}", kHighestRank));
+    }
     std::vector<Extent> extents;
     in_type_ = true;
     for (const Expr& axis : std::span(type.children).subspan(1)) {
@@ -140,8 +143,9 @@ class GraphBuilder {
 
   void define(const Expr& declared, Id term) {
     const Expr& name = declared.kind == Kind::kTyped ? declared.children[0] : declared;
-    if (!terms_.emplace(name.text, term).second)
+    if (!terms_.emplace(name.text, term).second) {
       throw SourceError(name.span, fmt::format("'{}' is defined twice", name.text));
+    }
     Node& node = graph_.nodes[transcript_.write(term)];
     if (node.name.empty()) node.name = name.text;
     for (const Value& attribute : node.attributes.items()) {
@@ -210,8 +214,9 @@ GraphFile::GraphFile(SourceFile source)
 OptionValues GraphFile::options(const Names& names) const {
   OptionValues values;
   for (const syntax::Declaration& declaration : declarations_) {
-    if (const auto* set = std::get_if<syntax::Set>(&declaration.form))
+    if (const auto* set = std::get_if<syntax::Set>(&declaration.form)) {
       values.push_back(option_value(names, set->option, set->value));
+    }
   }
   return values;
 }

@@ -92,8 +92,9 @@ std::string print_extent(const Extent& extent) {
   Words terms;
   for (const Monomial& monomial : extent.monomials()) {
     Words factors;
-    if (monomial.coefficient != 1 || monomial.symbols.empty())
+    if (monomial.coefficient != 1 || monomial.symbols.empty()) {
       factors.push_back(print_integer(monomial.coefficient));
+    }
     for (const Symbol& symbol : monomial.symbols) {
       factors.push_back(symbol.kind == Symbol::Kind::kDerived ? "(" + symbol.name + ")"
                                                               : print_name(symbol.name));
@@ -138,8 +139,9 @@ void collect_local_ops(const Graph& graph, std::vector<LocalOp>& found) {
     if (local == found.end()) local = found.insert(local, {node.op});
     for (const std::string& name : node.op->attributes) {
       std::string attribute = print_name(name);
-      if (std::ranges::count(local->attributes, attribute) == 0)
+      if (std::ranges::count(local->attributes, attribute) == 0) {
         local->attributes.push_back(std::move(attribute));
+      }
     }
   }
 }
@@ -168,8 +170,9 @@ class GraphPrinter {
   std::string print(uint32_t captures) {
     choose_names();
     Words inputs;
-    for (const NodeId input : graph_.inputs)
+    for (const NodeId input : graph_.inputs) {
       inputs.push_back(names_[input] + annotation(graph_.nodes[input].type));
+    }
     text_ = fmt::format("graph {}({}){} {{\n", print_name(graph_.name.empty() ? "main" : graph_.name),
                         joined(inputs), captures > 0 ? fmt::format(" captures {}", captures) : "");
 
@@ -222,8 +225,9 @@ class GraphPrinter {
   std::string term(const Node& node) const {
     if (node.is(Builtin::kAbsent)) return "none";
     if (node.is(Builtin::kConstant)) return print_tensor(node.literal());
-    if (node.is(Builtin::kProject))
+    if (node.is(Builtin::kProject)) {
       return fmt::format("{}[{}]", operand(node.operands[0]), node.attribute(0).integer());
+    }
 
     const Op& op = *node.op;
     Words arguments;
@@ -254,8 +258,9 @@ class GraphPrinter {
 
 std::string print_value(const Printing& printing, const Value& value, Element precision, size_t indent) {
   using enum Value::Kind;
-  if (const Body* body = value.payload<Body>())
+  if (const Body* body = value.payload<Body>()) {
     return GraphPrinter(printing, body->graph, indent).print(body->captures);
+  }
   if (value.is(kPayload)) throw Error("the graph has an attribute that a .ir file cannot hold");
   if (value.is(kInteger)) return print_integer(value.integer());
   if (value.is(kExtent)) return print_extent(value.extent());

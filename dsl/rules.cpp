@@ -67,8 +67,9 @@ class Loader {
   void use_folder(const std::string& name) {
     const fs::path folder = folder_ / name;
     if (!seen_.insert(folder).second) return;
-    if (!fs::is_directory(folder_))
+    if (!fs::is_directory(folder_)) {
       throw Error("the standard rules are missing: {} is no folder", folder_.string());
+    }
     if (name.empty() || name.starts_with('.') || !fs::is_directory(folder)) {
       std::set<std::string> names;
       for (const fs::directory_entry& entry : fs::directory_iterator(folder_)) {

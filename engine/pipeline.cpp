@@ -75,8 +75,9 @@ class Run {
       return choose(workspace_, target_, restriction_);
     } catch (const Error&) {
       if (++legalizing_rounds_ > kMostLegalizingRounds ||
-          !legalize_rejected(workspace_, target_, restriction_))
+          !legalize_rejected(workspace_, target_, restriction_)) {
         throw;
+      }
     }
     saturator_.update_folding();
     saturate(true);
@@ -144,15 +145,17 @@ class Run {
 Fidelity fidelity_for(const Target& target, const Workspace& workspace, const Settings& settings) {
   if (settings.fidelity) return *settings.fidelity;
   absl::flat_hash_set<const Op*> ops;
-  for (HeadId head = 0; head < workspace.graph().head_count(); ++head)
+  for (HeadId head = 0; head < workspace.graph().head_count(); ++head) {
     ops.insert(workspace.graph().head(head).op);
+  }
   const auto is_present = [&](const Selector& selector) {
     return std::ranges::any_of(ops, [&](const Op* op) { return selector.selects(*op); });
   };
   Fidelity fidelity = Fidelity::kRounding;
   for (const Target::Precision& precision : target.precisions) {
-    if (precision.with.empty() || std::ranges::any_of(precision.with, is_present))
+    if (precision.with.empty() || std::ranges::any_of(precision.with, is_present)) {
       fidelity = precision.fidelity;
+    }
   }
   return fidelity;
 }

@@ -71,8 +71,9 @@ class Checker {
     for (const Declaration& declaration : declarations) {
       items_.push_back({&declaration, phase});
       if (std::holds_alternative<syntax::Target>(declaration.form)) targets_.push_back(&declaration);
-      if (const auto* inner = std::get_if<syntax::Phase>(&declaration.form))
+      if (const auto* inner = std::get_if<syntax::Phase>(&declaration.form)) {
         collect(inner->body, inner->name.text);
+      }
     }
   }
 
@@ -128,8 +129,9 @@ class Checker {
     const uint32_t index = library_.declare(std::move(op)).index;
     // Calls are checked for required attributes before the defaults are compiled.
     for (size_t i = 0; i < written.attributes.size(); ++i) {
-      if (!written.attributes[i].fallback.absent())
+      if (!written.attributes[i].fallback.absent()) {
         library_.definitions[index].defaults[i].kind = Expression::Kind::kLiteral;
+      }
     }
     if (written.spelling.text.empty()) return;
     names_.declare(Space::kSpelling,
@@ -154,8 +156,9 @@ class Checker {
     scope.declare("results");
     for (const syntax::Op::Operand& operand : written.operands) scope.declare(operand.name.text);
     scope.declare(scope.find("result") ? "" : "result");
-    for (size_t i = 0; i < written.operands.size(); ++i)
+    for (size_t i = 0; i < written.operands.size(); ++i) {
       definition.operands[i] = scope.type(written.operands[i].type);
+    }
     definition.clauses = scope.clauses(written.clauses);
     definition.result = scope.expression(written.result);
     definition.work = scope.expression(written.work);
@@ -206,8 +209,9 @@ class Checker {
 
   void declare_phase(const syntax::Phase& written, Item& /*item*/) {
     const syntax::Name& mark = written.mark;
-    if (!mark.text.empty() && mark.text != "mandatory")
+    if (!mark.text.empty() && mark.text != "mandatory") {
       throw SourceError(mark.span, "a phase can only be `mandatory`");
+    }
     phase_named(written.name.text).mandatory |= !mark.text.empty();
   }
 
@@ -243,8 +247,9 @@ class Checker {
   }
 
   void define_target(const syntax::Target& written, Item& /*item*/) {
-    if (!library_.find_target(written.name.text))
+    if (!library_.find_target(written.name.text)) {
       library_.targets.push_back(compile_target(names_, written.name, targets_));
+    }
   }
 
   Library& library_;
@@ -260,8 +265,9 @@ Op op_of(const syntax::Op& written) {
   Op op{.name = written.name.text, .span = written.name.span};
   std::vector<std::string_view> taken{"results"};
   const auto take = [&](const syntax::Name& name) {
-    if (std::ranges::count(taken, name.text) > 0)
+    if (std::ranges::count(taken, name.text) > 0) {
       throw SourceError(name.span, fmt::format("{} already has a '{}'", op.name, name.text));
+    }
     taken.push_back(name.text);
   };
   for (const syntax::Op::Operand& operand : written.operands) {

@@ -27,8 +27,9 @@ size_t edit_distance(std::string_view first, std::string_view second) {
     row[0] = i + 1;
     for (size_t j = 0; j < second.size(); ++j) {
       row[j + 1] = std::min({last[j] + (same(i, j) ? 0 : 1), row[j] + 1, last[j + 1] + 1});
-      if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j))
+      if (i > 0 && j > 0 && same(i, j - 1) && same(i - 1, j)) {
         row[j + 1] = std::min(row[j + 1], before_last[j - 1] + 1);
+      }
     }
   }
   return row.back();
@@ -83,15 +84,17 @@ std::vector<std::string_view> Names::all(Space space, Span from) const {
 const Op& Names::op(const syntax::Name& name) const {
   const Entry* entry = find(Space::kCallable, name.text, name.span);
   if (!entry) throw unknown_name("op", name.text, name.span, all(Space::kCallable, name.span));
-  if (entry->kind != Entry::Kind::kOp)
+  if (entry->kind != Entry::Kind::kOp) {
     throw SourceError(name.span, fmt::format("'{}' is a function, not an op", name.text));
+  }
   return library_.ops[entry->index];
 }
 
 void Names::check_trait(const syntax::Name& name) const {
   const std::vector<std::string_view> traits(library_.traits.begin(), library_.traits.end());
-  if (std::ranges::find(traits, name.text) == traits.end())
+  if (std::ranges::find(traits, name.text) == traits.end()) {
     throw unknown_name("trait", name.text, name.span, traits);
+  }
 }
 
 SourceError unknown_name(std::string_view kind, std::string_view name, Span span,

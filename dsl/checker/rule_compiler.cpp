@@ -82,8 +82,9 @@ class PatternCompiler {
     const Expr& expr = *core.expr;
     const std::string_view name = core.variable();
     if (!name.empty() && !std::ranges::count(bound_, name)) {
-      if (scope_.find(name))
+      if (scope_.find(name)) {
         throw SourceError(expr.span, fmt::format("'{}' already names a type or an attribute", name));
+      }
       bound_.push_back(name);
       add({Check::Kind::kTerm, place, scope_.declare(name)}, expr.span);
     }
@@ -95,9 +96,10 @@ class PatternCompiler {
     if (!name.empty() || (expr.kind == Kind::kName && expr.text == "_")) return;
     if (core.is_run) throw SourceError(operand.span, "a run is a name, as in *xs");
     if (expr.kind == Kind::kName && expr.text == "none") return add({Check::Kind::kAbsent, place}, expr.span);
-    if (is_value(expr))
+    if (is_value(expr)) {
       return add({.kind = Check::Kind::kValue, .subject = place, .expression = scope_.expression(expr)},
                  expr.span);
+    }
     if (expr.kind == Kind::kIndex) return projection(expr, place);
     application(expr, place);
   }
@@ -185,8 +187,9 @@ class PatternCompiler {
     }
     if (bag) {
       others.expression = scope_.binding(*bag, Scope::Binds::kIfNew);
-      if (others.expression.kind == Form::kBind)
+      if (others.expression.kind == Form::kBind) {
         scope_.describe_bag(others.expression.index, std::move(left_out));
+      }
       if (others.expression.kind == Form::kIgnore) return;
     } else if (role_ == Role::kLegalize || (role_ == Role::kNofold && !op)) {
       return;
@@ -220,8 +223,9 @@ std::optional<uint32_t> add_to_recipe(const Library& library, const Rule& rule, 
            recipe.inputs.begin();
   }
   if (expression.kind != Form::kApply || expression.value.is_none() ||
-      !is_plain(library, &expression.value.op()))
+      !is_plain(library, &expression.value.op())) {
     return std::nullopt;
+  }
   Recipe::Step step{&expression.value.op()};
   for (const Expression& child : expression.children) {
     const std::optional<uint32_t> operand = add_to_recipe(library, rule, child, recipe);
@@ -276,8 +280,9 @@ Rule compile_rule(const Names& names, const syntax::Rule& rule, bool reversed) {
   if (rule.role == Role::kKernel) {
     result.name = rule.right.text;
     result.right = {.kind = Form::kList, .span = rule.right.span};
-    for (const Expr& argument : rule.right.children)
+    for (const Expr& argument : rule.right.children) {
       result.right.children.push_back(scope.argument(argument));
+    }
   } else {
     result.right = scope.expression(reversed ? rule.left : rule.right);
   }
@@ -285,8 +290,9 @@ Rule compile_rule(const Names& names, const syntax::Rule& rule, bool reversed) {
 
   if (rule.role == Role::kLegalize || rule.role == Role::kKernel) check_one_deep(result, rule);
   if (rule.mark.text.empty()) return result;
-  if (result.is_nofold && rule.mark.text != "local")
+  if (result.is_nofold && rule.mark.text != "local") {
     throw SourceError(rule.mark.span, "a nofold can only be `local`");
+  }
   result.is_local = result.is_nofold;
   if (!result.is_nofold) result.fidelity = fidelity_named(rule.mark);
   return result;

@@ -43,8 +43,9 @@ Number parse_number(std::string_view digits, Span span) {
 void check_one_run(std::span<const Expr> items, std::string_view whole) {
   bool has_run = false;
   for (const Expr& item : items) {
-    if (item.kind == Kind::kSpread && std::exchange(has_run, true))
+    if (item.kind == Kind::kSpread && std::exchange(has_run, true)) {
       throw SourceError(item.span, fmt::format("{} can have only one *run", whole));
+    }
   }
 }
 
@@ -65,8 +66,9 @@ uint32_t Scope::declare(std::string_view name) {
 
 uint32_t Scope::declare_once(const Expr& name, size_t since) {
   for (const auto& [visible, slot] : std::span(visible_).subspan(since)) {
-    if (visible == name.text && visible != "_")
+    if (visible == name.text && visible != "_") {
       throw SourceError(name.span, fmt::format("'{}' is bound twice", name.text));
+    }
   }
   return declare(name.text);
 }
@@ -89,8 +91,9 @@ Expression Scope::expression(const Expr& expr) {
   const auto with_children = [&](Form form) {
     result.kind = form;
     result.children.reserve(expr.children.size());
-    for (const Expr& child : expr.children)
+    for (const Expr& child : expr.children) {
       result.children.push_back(form == Form::kIndex ? argument(child) : expression(child));
+    }
     return std::move(result);
   };
   const size_t outer = visible_.size();
@@ -166,10 +169,12 @@ Expression Scope::argument(const Expr& expr) {
 }
 
 Expression Scope::name(const Expr& expr) {
-  if (const std::optional<uint32_t> slot = find(expr.text))
+  if (const std::optional<uint32_t> slot = find(expr.text)) {
     return {.kind = Form::kLocal, .index = *slot, .span = expr.span};
-  if (std::optional<Value> value = surroundings_ ? surroundings_->value(expr) : std::nullopt)
+  }
+  if (std::optional<Value> value = surroundings_ ? surroundings_->value(expr) : std::nullopt) {
     return literal(*value, expr.span);
+  }
   if (std::optional<Value> value = built_in_value(expr.text)) return literal(*value, expr.span);
   if (const Names::Entry* option = names_.find(Space::kOption, expr.text, expr.span)) {
     return {.kind = Form::kOption, .index = option->index, .span = expr.span};
@@ -188,8 +193,9 @@ Expression Scope::list(const Expr& expr) {
   result.children.reserve(expr.children.size());
   for (const Expr& item : expr.children) result.children.push_back(argument(item));
   if (!std::ranges::all_of(result.children,
-                           [](const Expression& item) { return item.kind == Form::kLiteral; }))
+                           [](const Expression& item) { return item.kind == Form::kLiteral; })) {
     return result;
+  }
   std::vector<Value> items;
   items.reserve(result.children.size());
   for (Expression& item : result.children) items.push_back(std::move(item.value));
@@ -284,8 +290,9 @@ TypePattern Scope::type(const Expr& expr) {
   TypePattern pattern{binding(expr.children[0], Binds::kIfCapitalized),
                       {.kind = Form::kList, .span = expr.span}};
   check_one_run(expr.children, "a type");
-  for (const Expr& extent : std::span(expr.children).subspan(1))
+  for (const Expr& extent : std::span(expr.children).subspan(1)) {
     pattern.extents.children.push_back(binding(extent, Binds::kIfCapitalized));
+  }
   return pattern;
 }
 

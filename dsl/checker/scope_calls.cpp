@@ -64,8 +64,9 @@ void Scope::check_call(const Expr& call, const Op& op, bool is_pattern) const {
   bool has_bag = false;
   for (const Expr& argument : call.children) {
     if (argument.kind != Kind::kNamed) continue;
-    if (std::ranges::count(given, argument.text) > 0)
+    if (std::ranges::count(given, argument.text) > 0) {
       throw SourceError(argument.span, "this attribute is given twice");
+    }
     give(argument.text, argument.span);
   }
   for (const Expr& argument : call.children) {

@@ -19,8 +19,9 @@ class TargetCompiler {
 
  private:
   void add(const syntax::Name& name, size_t depth) {
-    if (depth > declarations_.size())
+    if (depth > declarations_.size()) {
       throw SourceError(name.span, fmt::format("the target '{}' extends itself", name.text));
+    }
     std::vector<std::string_view> known;
     std::vector<const syntax::Target*> parts;
     const syntax::Name* base = nullptr;
@@ -31,8 +32,9 @@ class TargetCompiler {
       parts.push_back(&part);
       if (depth == 0 && target_.doc.empty()) target_.doc = declaration->doc;
       if (part.base.text.empty()) continue;
-      if (base && base->text != part.base.text)
+      if (base && base->text != part.base.text) {
         throw SourceError(part.base.span, "a target extends only one other");
+      }
       base = &part.base;
     }
     if (parts.empty()) throw unknown_name("target", name.text, name.span, known);
@@ -79,8 +81,9 @@ class TargetCompiler {
       return;
     }
     const auto next = std::ranges::find(target_.phases, phase(statement.qualifier));
-    if (next == target_.phases.end())
+    if (next == target_.phases.end()) {
       throw SourceError(statement.qualifier.span, "the target does not run this phase");
+    }
     target_.phases.insert(next, phases.begin(), phases.end());
   }
 
@@ -130,8 +133,9 @@ std::pair<std::string, Value> option_value(const Names& names, const syntax::Nam
     throw unknown_name("option", option.text, option.span, names.all(Names::Space::kOption, option.span));
   }
   const Expression compiled = Scope(names).expression(value);
-  if (compiled.kind != Expression::Kind::kLiteral)
+  if (compiled.kind != Expression::Kind::kLiteral) {
     throw SourceError(value.span, "an option is set to a plain value");
+  }
   return {option.text, compiled.value};
 }
 

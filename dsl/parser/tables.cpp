@@ -137,14 +137,16 @@ class Expander {
         return;
       }
     }
-    if (expr.text.find('$') != std::string::npos && !quoted(expr.span))
+    if (expr.text.find('$') != std::string::npos && !quoted(expr.span)) {
       replace(expr.text, expr.span, is_string(expr.span));
+    }
     fill(expr.children);
   }
 
   void fill(Name& name) {
-    if (name.text.find('$') != std::string::npos && !quoted(name.span))
+    if (name.text.find('$') != std::string::npos && !quoted(name.span)) {
       replace(name.text, name.span, is_string(name.span));
+    }
   }
 
   static bool has_dollar(Span span) { return span.text().find('$') != std::string_view::npos; }

@@ -189,8 +189,9 @@ Span TreeBuilder::token_at(const char* position) const {
   const std::string_view rest = std::string_view(file_.text).substr(offset(position), kMaxQuotedBytes);
   if (rest.empty()) return {&file_, token_end_, token_end_};
   size_t length = std::ranges::find_if_not(rest, in_word) - rest.begin();
-  if (length == 0)
+  if (length == 0) {
     length = std::clamp<size_t>(std::min(rest.find_first_not_of("<=>-&|!"), rest.size()), 1, 3);
+  }
   return {&file_, offset(position), offset(position + length)};
 }
 

@@ -83,8 +83,9 @@ void EGraph::make_room(size_t more) {
       const uint64_t hash = hash_of(nodes_[id].head, operands(id));
       for (size_t slot = home(hash);; slot = next(slot)) {
         Slot empty{0, kNoId};
-        if (std::atomic_ref(table_[slot]).compare_exchange_strong(empty, {static_cast<uint32_t>(hash), id}))
+        if (std::atomic_ref(table_[slot]).compare_exchange_strong(empty, {static_cast<uint32_t>(hash), id})) {
           break;
+        }
       }
     }
   });
@@ -129,11 +130,13 @@ LargeVector<EGraph::Claim> EGraph::claim(std::span<const Request> requests) {
     for (size_t slot = home(hash);; slot = next(slot)) {
       const std::atomic_ref shared(table_[slot]);
       Slot held = shared.load(std::memory_order_relaxed);
-      if (held.node == kNoId && shared.compare_exchange_strong(held, mine))
+      if (held.node == kNoId && shared.compare_exchange_strong(held, mine)) {
         return Claim{static_cast<uint32_t>(slot), mine.node};
+      }
       if (held.tag != mine.tag ||
-          wanted != (held.node < base ? nodes_[held.node] : requests[held.node - base].node))
+          wanted != (held.node < base ? nodes_[held.node] : requests[held.node - base].node)) {
         continue;
+      }
       while (held.node > mine.node && !shared.compare_exchange_strong(held, mine)) {
       }
       return Claim{static_cast<uint32_t>(slot), held.node};

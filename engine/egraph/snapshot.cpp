@@ -44,8 +44,9 @@ void Snapshot::take(const EGraph& graph) {
     });
     for (Id id = first; id < std::min(count, first + share); start = starts_[++id]) {
       const std::span<Entry> members(entries_.data() + start, starts_[id + 1] - start);
-      if (members.size() > 1 && !std::ranges::is_sorted(members, {}, order))
+      if (members.size() > 1 && !std::ranges::is_sorted(members, {}, order)) {
         std::ranges::sort(members, {}, order);
+      }
     }
   });
 }

@@ -46,8 +46,9 @@ class Planner {
       const bool large = components.sizes[components.of[id]] > kSmallComponent;
       kept.clear();
       for (uint32_t candidate : index_.candidates[id]) {
-        if (!large || conversions[candidate] || !leads_up(components, candidate))
+        if (!large || conversions[candidate] || !leads_up(components, candidate)) {
           kept.emplace_back(0, candidate);
+        }
       }
       if (kept.size() > kMostOptions) {
         for (auto& [flow, candidate] : kept) {

@@ -49,8 +49,10 @@ class Assembler {
     for (uint32_t index = 0; index < choice_.items.size(); ++index) {
       const Choice::Item& item = choice_.items[index];
       if (inputs.contains(item.node)) ids_[index] = inputs[item.node];
-      if (inputs.contains(item.node) || item.node == kNoId || egraph_.head_of(item.node).is(Builtin::kAbsent))
+      if (inputs.contains(item.node) || item.node == kNoId ||
+          egraph_.head_of(item.node).is(Builtin::kAbsent)) {
         continue;
+      }
       // A projection goes wherever its tuple does.
       if (egraph_.head_of(item.node).is(Builtin::kProject)) {
         task_of[index] = task_of[item.operands[0]];
@@ -71,8 +73,9 @@ class Assembler {
       for (const uint32_t task : step.tasks) add_operation(items[task], partition.nodes);
       if (step.device != partition::kHost) result_.partitions.push_back(std::move(partition));
     }
-    for (size_t i = 0; i < input.outputs.size(); ++i)
+    for (size_t i = 0; i < input.outputs.size(); ++i) {
       graph.outputs.push_back({id_of(choice_.outputs[i]), input.outputs[i].name});
+    }
     find_boundaries();
     return std::move(result_);
   }
@@ -85,8 +88,9 @@ class Assembler {
       const Id loaded = workspace_.node_of(id);
       if (const Node*& first = by_node_[egraph_.survivor(loaded)]; !first) first = &node;
       const Node*& named = by_class_[egraph_.find(loaded)];
-      if (!named || named->name.empty() || (node.is(Builtin::kConstant) && !named->is(Builtin::kConstant)))
+      if (!named || named->name.empty() || (node.is(Builtin::kConstant) && !named->is(Builtin::kConstant))) {
         named = &node;
+      }
     }
   }
 
@@ -113,8 +117,9 @@ class Assembler {
     if (!original && node.op->index == kLocalOp) node.origin = inlined_origin(item.node);
     // A value that is computed on two devices has its name once.
     const Node* namesake = original ? original : by_class_[item.of];
-    if (namesake && !namesake->is(Builtin::kInput) && named_.insert(namesake).second)
+    if (namesake && !namesake->is(Builtin::kInput) && named_.insert(namesake).second) {
       node.name = namesake->name;
+    }
     return ids_[index] = result_.graph.add(std::move(node));
   }
 
@@ -138,8 +143,9 @@ class Assembler {
         const Node& read = graph.nodes[operand];
         if (home[operand] == home[id] || read.is(Builtin::kConstant) || read.is(Builtin::kAbsent)) continue;
         escapes[operand] = true;
-        if (home[id] && std::exchange(last_reader[operand], home[id]) != home[id])
+        if (home[id] && std::exchange(last_reader[operand], home[id]) != home[id]) {
           home[id]->inputs.push_back(operand);
+        }
       }
     }
     for (NodeId id = 0; id < graph.nodes.size(); ++id) {

@@ -24,10 +24,12 @@ class Chooser {
 
   Choice run() {
     const Graph& input = workspace_.input();
-    for (NodeId id = 0; id < input.nodes.size(); ++id)
+    for (NodeId id = 0; id < input.nodes.size(); ++id) {
       is_original_[graph_.survivor(workspace_.node_of(id))] = true;
-    for (const Graph::Output& output : input.outputs)
+    }
+    for (const Graph::Output& output : input.outputs) {
       problem_.roots.push_back(number(graph_.find(workspace_.node_of(output.node)), 0));
+    }
     problem_.seeds.emplace_back();
     for (uint32_t next = 0; next < places_.size(); ++next) add_candidates(next);
     problem_.class_count = static_cast<uint32_t>(places_.size());
@@ -120,8 +122,9 @@ class Chooser {
       if (unmet[place] != kNoId) continue;
       unmet[place] = problem_.candidates[choices_[place]].operand_count;
       if (unmet[place] == 0) ready.emplace(places_[place].id, place);
-      for (const uint32_t operand : operands_of(choices_[place]))
+      for (const uint32_t operand : operands_of(choices_[place])) {
         users[waiting.emplace_back(source(operand))].push_back(place);
+      }
     }
 
     Choice choice{.devices = {costs_.devices().begin(), costs_.devices().end()}};

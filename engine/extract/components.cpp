@@ -72,8 +72,9 @@ std::vector<uint8_t> find_conversions(const Index& index, const Components& comp
     auto inside = [&](uint32_t operand) { return components.of[operand] == components.of[id]; };
     for (uint32_t candidate : index.candidates[id]) {
       const auto operands = index.operands[candidate];
-      if (std::ranges::count_if(operands, inside) == 1)
+      if (std::ranges::count_if(operands, inside) == 1) {
         source[candidate] = *std::ranges::find_if(operands, inside);
+      }
     }
   }
 

@@ -53,8 +53,9 @@ Costs::Placement Costs::place(const Op& op, Restriction restriction) {
   if (op.builtin == Builtin::kAbsent || op.builtin == Builtin::kProject) return {kAnywhere};
   const Target::Verdict* verdict = target_.verdict(op);
   if (!verdict || !verdict->accepted || op.builtin == Builtin::kConstant) return {};
-  if ((restriction.external_only && !op.external) || (restriction.host_only && !verdict->device.empty()))
+  if ((restriction.external_only && !op.external) || (restriction.host_only && !verdict->device.empty())) {
     return {};
+  }
   const auto device = static_cast<uint32_t>(std::ranges::find(devices_, verdict->device) - devices_.begin());
   if (device == devices_.size()) devices_.push_back(verdict->device);
   return {device, verdict->cost.expression.absent() ? &target_.cost : &verdict->cost};

@@ -20,12 +20,14 @@ std::vector<const Workspace::Derivation*> credited(const Workspace& workspace, c
 
   std::vector<const Workspace::Derivation*> found;
   for (const Workspace::Derivation& derivation : workspace.derivations()) {
-    if (!derivation.rule && used(derivation.root))
+    if (!derivation.rule && used(derivation.root)) {
       std::ranges::for_each(std::views::iota(derivation.first, derivation.end), use);
+    }
   }
   Id loaded = 0;  // The nodes below this came with the input.
-  for (NodeId id = 0; id < workspace.input().nodes.size(); ++id)
+  for (NodeId id = 0; id < workspace.input().nodes.size(); ++id) {
     loaded = std::max(loaded, workspace.node_of(id) + 1);
+  }
   const auto is_spared = [&](Id node) { return node < loaded && !used(node); };
 
   for (const Workspace::Derivation& derivation : workspace.derivations() | std::views::reverse) {

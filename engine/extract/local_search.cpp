@@ -200,8 +200,9 @@ class Search {
   Mark mark() const { return {journal_.size(), cost_}; }
 
   void undo(Mark to) {
-    for (; journal_.size() > to.edits; journal_.pop_back())
+    for (; journal_.size() > to.edits; journal_.pop_back()) {
       classes_[journal_.back().first] = journal_.back().second;
+    }
     cost_ = to.cost;
   }
 

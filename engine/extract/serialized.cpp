@@ -33,8 +33,9 @@ struct NamedProblem {
 class Reader {
  public:
   NamedProblem read(const Json& graph) && {
-    if (!graph.contains("nodes") || !graph["nodes"].is_object())
+    if (!graph.contains("nodes") || !graph["nodes"].is_object()) {
       throw Error("the e-graph has no object 'nodes'");
+    }
     if (!graph.contains("root_eclasses") || !graph["root_eclasses"].is_array()) {
       throw Error("the e-graph has no list 'root_eclasses'");
     }
@@ -42,8 +43,9 @@ class Reader {
     for (const auto& [name, node] : nodes) declare(name, node);
     for (const auto& [name, node] : nodes) add(name, node);
     for (const Json& root : graph["root_eclasses"]) {
-      if (!root.is_string())
+      if (!root.is_string()) {
         throw Error("a root must be a class id in quotes, but one is of type {}", root.type_name());
+      }
       const auto found = classes_.find(text(root));
       if (found == classes_.end()) throw Error("root class '{}' has no node", text(root));
       result_.problem.roots.push_back(found->second);
@@ -55,8 +57,9 @@ class Reader {
   static std::string_view text(const Json& value) { return value.get_ref<const std::string&>(); }
 
   void declare(std::string_view name, const Json& node) {
-    if (!node.contains("eclass") || !node["eclass"].is_string())
+    if (!node.contains("eclass") || !node["eclass"].is_string()) {
       throw Error("node '{}' has no string 'eclass'", name);
+    }
     const auto [entry, fresh] = classes_.try_emplace(text(node["eclass"]), result_.problem.class_count);
     if (fresh) {
       ++result_.problem.class_count;
@@ -79,8 +82,9 @@ class Reader {
       for (const Json& child : node["children"]) {
         if (!child.is_string()) throw Error("the children of node '{}' must be node ids in quotes", name);
         const auto found = owners_.find(text(child));
-        if (found == owners_.end())
+        if (found == owners_.end()) {
           throw Error("node '{}' has the child '{}', which is no node", name, text(child));
+        }
         operands.push_back(found->second);
       }
     }

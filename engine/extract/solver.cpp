@@ -27,8 +27,9 @@ std::vector<uint32_t> count_readers(const Index& index) {
   std::vector<uint32_t> readers(index.class_count());
   std::vector<uint32_t> last_read(index.class_count(), kNoChoice);
   for (uint32_t id = 0; id < index.class_count(); ++id) {
-    for (uint32_t user : index.users[id])
+    for (uint32_t user : index.users[id]) {
       readers[id] += std::exchange(last_read[index.owner[user]], id) != id;
+    }
     readers[id] = std::max(readers[id], 1U);
   }
   return readers;
@@ -44,8 +45,9 @@ class Solver {
 
   Solution solve() {
     const auto [optimal, abridged] = attempt(count_readers(index_));
-    if (abridged && index_.candidate_count() <= kMostCandidatesToRetry)
+    if (abridged && index_.candidate_count() <= kMostCandidatesToRetry) {
       attempt(std::vector(index_.class_count(), 1U));
+    }
     for (const std::vector<uint32_t>& seed : problem_.seeds) {
       const Selection seeded = complete(index_, seed, best_->selection);
       offer(seeded);

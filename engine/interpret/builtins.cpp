@@ -235,8 +235,9 @@ Value items(const Site& site, Arguments arguments) {
   const Type& whole = type(site, arguments[0]);
   if (!arguments[0].is(Kind::kTerm) || !whole.is_compound()) return Value::unknown();
   std::vector<Value> parts;
-  for (int64_t i = 0; i < std::ssize(whole.items()); ++i)
+  for (int64_t i = 0; i < std::ssize(whole.items()); ++i) {
     parts.push_back(site.draft.item(arguments[0].id(), i));
+  }
   const Value* missing = first_missing(parts);
   return missing ? *missing : Value::list(std::move(parts));
 }

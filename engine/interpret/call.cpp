@@ -39,12 +39,14 @@ void OpCall::set(std::string_view attribute, Value value) {
     if (!problem_.is(Kind::kFailure)) problem_ = value.is_missing() ? value : Value::unknown();
     return;
   }
-  if (!is_storable(value))
+  if (!is_storable(value)) {
     site_.expected(fmt::format("a plain value for the attribute '{}'", attribute), value);
+  }
 
   if (const std::optional<size_t> index = op.attribute_index(attribute)) {
-    if (attributes_.empty())
+    if (attributes_.empty()) {
       attributes_.assign(head_.attributes.items().begin(), head_.attributes.items().end());
+    }
     attributes_[*index] = like(head_.attribute(*index), value, op.external);
   } else if (attribute != "results") {
     problem_ = Value::failure(fmt::format("{} has no attribute '{}'", op.name, attribute));

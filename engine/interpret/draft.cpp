@@ -153,8 +153,9 @@ Value Draft::infer_builtin(Term& term) {
       result.type = Type::absent();
       break;
     case Builtin::kConstant:
-      if (!term.head.attribute(0).is(Value::Kind::kTensor))
+      if (!term.head.attribute(0).is(Value::Kind::kTensor)) {
         return Value::failure("a constant holds a tensor");
+      }
       result = Facts::of_literal(term.head.attribute(0).tensor());
       break;
     case Builtin::kExtents: {

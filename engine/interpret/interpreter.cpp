@@ -34,8 +34,9 @@ std::string Interpreter::Refusal::reason() const {
   if (!clause->reason.empty()) return clause->reason;
   if (value.is(Kind::kFailure) && !value.string().empty()) return std::string(value.string());
   const std::string_view text = clause->value.span.text();
-  if (!clause->binding.absent())
+  if (!clause->binding.absent()) {
     return fmt::format("{} is {}, not {}", text, value.text(), clause->binding.span.text());
+  }
   return fmt::format("{} {}", text, value.is(Kind::kUnknown) ? "cannot be proved" : "does not hold");
 }
 
@@ -101,8 +102,9 @@ Value Interpreter::dispatch(const Expression& expression) {
       if (base.is_missing()) return base;
       Values indices;
       Value problem = gather(children.subspan(1), indices);
-      if (problem.is(Kind::kUnknown) && base.is(Kind::kElement))
+      if (problem.is(Kind::kUnknown) && base.is(Kind::kElement)) {
         return Value::of(Type::tensor(base.element()));
+      }
       return problem.is_missing() ? problem : subscript(site, base, indices);
     }
     case Form::kSlice:
@@ -143,8 +145,9 @@ bool Interpreter::match(const Expression& binding, const Value& value, Proof pro
   if (binding.kind == Form::kList) {
     if (value.is(Kind::kList)) return match_list(binding, value.items(), proof);
     if (!value.is(Kind::kUnknown) || proof == Proof::kRequired) return false;
-    for (const Expression& item : binding.children)
+    for (const Expression& item : binding.children) {
       match(is_spread(item) ? item.children[0] : item, value, proof);
+    }
     return true;
   }
   const Value wanted = evaluate(binding);
@@ -205,8 +208,9 @@ Interpreter::Refusal Interpreter::run(std::span<const Clause> clauses, Proof pro
       if (!match(clause.binding, value, proof)) return {&clause, std::move(value)};
       continue;
     }
-    if (!value.is(Kind::kBool) && !value.is_missing())
+    if (!value.is(Kind::kBool) && !value.is_missing()) {
       Site{draft_, clause.value.span}.expected("a truth", value);
+    }
     if (proof == Proof::kRequired ? !value.is_true() : value.is_false()) return {&clause, std::move(value)};
   }
   return {};

@@ -11,8 +11,9 @@ using Kind = Value::Kind;
 Value Interpreter::open_range(const Expression& range, const Value& bound) {
   if (bound.is_missing()) return bound;
   const bool is_run = range.value.is_true();
-  if (is_run != bound.is(Kind::kList))
+  if (is_run != bound.is(Kind::kList)) {
     Site{draft_, range.span}.expected(is_run ? "a list" : "an extent", bound);
+  }
   std::vector<Value> variables;
   for (const Value& extent : is_run ? bound.items() : std::span(&bound, 1)) {
     if (extent.is(Kind::kExtent) || extent.is_missing()) return Value::unknown();
@@ -35,8 +36,9 @@ Value Interpreter::compute(const Expression& expression) {
   for (const Expression& range : ranges) {
     const Value& bound = bounds.emplace_back(evaluate(range.children[0]));
     if (bound.is(Kind::kFailure) || (bound.is_missing() && range.value.is_true())) return bound;
-    for (const Value& extent : bound.is(Kind::kList) ? bound.items() : std::span(&bound, 1))
+    for (const Value& extent : bound.is(Kind::kList) ? bound.items() : std::span(&bound, 1)) {
       extents.push_back(extent);
+    }
   }
   Value type = subscript(site, element, extents);
   if (type.is_missing()) return type;
@@ -71,8 +73,9 @@ Value Interpreter::reduce(const Expression& expression) {
   Value body = evaluate(expression.children.back());
   if (body.is_missing()) return body;
   if (body.is(Kind::kExtent)) return Value::unknown();
-  if (!body.is(Kind::kScalar) && !body.is_number())
+  if (!body.is(Kind::kScalar) && !body.is_number()) {
     Site{draft_, expression.span}.expected("an element", body);
+  }
   return draft_.stager->reduce(static_cast<ScalarOp>(expression.index), first, count, body);
 }
 

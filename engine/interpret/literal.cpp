@@ -48,16 +48,18 @@ bool equals_in(Element element, const Value& held, const Value& number) {
 }
 
 Element natural_element(std::span<const Value> numbers) {
-  if (std::ranges::any_of(numbers, [](const Value& number) { return number.is(kFloat); }))
+  if (std::ranges::any_of(numbers, [](const Value& number) { return number.is(kFloat); })) {
     return Element::kF32;
+  }
   return !numbers.empty() && numbers.front().is(kBool) ? Element::kBool : Element::kI64;
 }
 
 }  // namespace
 
 bool is_known(const Value& value) {
-  if (value.is(kType))
+  if (value.is(kType)) {
     return value.type().has_rank() && std::ranges::all_of(value.type().extents(), &Extent::is_known);
+  }
   return !value.is_missing() && std::ranges::all_of(value.items(), is_known);
 }
 
@@ -110,11 +112,13 @@ Value as_term(Draft& draft, const Value& value, Element element, Span span) {
 
 Value as_literal(Draft& draft, Element element, const Shape& shape, const Value& numbers) {
   if (!is_known(numbers)) return Value::unknown();
-  if (!has_shape(numbers, nested_shape(numbers)))
+  if (!has_shape(numbers, nested_shape(numbers))) {
     return Value::failure(fmt::format("the rows of {} differ in length", numbers.text()));
+  }
   if (is_static(numbers)) {
-    if (std::optional<Tensor> tensor = make_tensor(element, shape, numbers))
+    if (std::optional<Tensor> tensor = make_tensor(element, shape, numbers)) {
       return Value::term(draft.literal(std::move(*tensor)));
+    }
     return Value::failure(fmt::format("{} is no {}", numbers.text(), Type::of_shape(element, shape).text()));
   }
   const int64_t count = element_count(shape).value_or(INT64_MAX);

@@ -21,8 +21,9 @@ bool is_numeric(const Value& value) {
 
 Value logic(const Site& site, Operator op, const Value& left, const Value& right) {
   for (const Value* side : {&left, &right}) {
-    if (!side->is(Kind::kBool) && !side->is(Kind::kScalar) && !side->is_missing())
+    if (!side->is(Kind::kBool) && !side->is(Kind::kScalar) && !side->is_missing()) {
       site.expected("a truth", *side);
+    }
   }
   Value decisive = Value::boolean(op == kOr);
   if (left == decisive || right == decisive) return decisive;
@@ -103,8 +104,9 @@ Value on_numbers(const Site& site, Operator op, const Value& left, const Value& 
   for (const Value* side : {&left, &right}) {
     if (!is_numeric(*side)) site.expected("a number", *side);
   }
-  if (left.is(Kind::kScalar) || right.is(Kind::kScalar))
+  if (left.is(Kind::kScalar) || right.is(Kind::kScalar)) {
     return on_scalars(*site.draft.stager, op, left, right);
+  }
   if (op != kDivide && !left.is(Kind::kFloat) && !right.is(Kind::kFloat)) {
     return on_extents(op, left.extent(), right.extent());
   }
@@ -277,8 +279,9 @@ Value calculate(const Site& site, ScalarOp function, std::span<const Value> argu
   }
   if (left.is(Kind::kScalar) || right.is(Kind::kScalar)) return site.draft.stager->apply(function, arguments);
   if (function >= ScalarOp::kBitAnd) {
-    if (left.is(Kind::kFloat) || right.is(Kind::kFloat))
+    if (left.is(Kind::kFloat) || right.is(Kind::kFloat)) {
       site.expected("integers", left.is(Kind::kFloat) ? left : right);
+    }
     return Value::integer(apply_bits(function, left.integer(), right.integer()));
   }
   const bool is_whole = function >= ScalarOp::kPow && left.is(Kind::kInteger) && right.is(Kind::kInteger);

@@ -27,8 +27,10 @@ std::optional<Value> integer_identity(ScalarOp op, const Value& left, const Valu
   const Value zero = Value::integer(0);
   const Value one = Value::integer(1);
   if (right == zero && (op == ScalarOp::kAdd || op == ScalarOp::kSubtract)) return left;
-  if (right == one && (op == ScalarOp::kMultiply || op == ScalarOp::kDivide || op == ScalarOp::kFloorDivide))
+  if (right == one &&
+      (op == ScalarOp::kMultiply || op == ScalarOp::kDivide || op == ScalarOp::kFloorDivide)) {
     return left;
+  }
   if ((left == zero && op == ScalarOp::kAdd) || (left == one && op == ScalarOp::kMultiply)) return right;
   return std::nullopt;
 }
@@ -119,8 +121,9 @@ Value Stager::apply(ScalarOp op, std::span<const Value> arguments) {
     type = Element::kI64;
   }
   if (type == Element::kI64 && arguments.size() == 2) {
-    if (std::optional<Value> same = integer_identity(op, arguments[0], arguments[1]))
+    if (std::optional<Value> same = integer_identity(op, arguments[0], arguments[1])) {
       return cast(*same, type);
+    }
   }
   ScalarNode node{.op = op, .type = is_comparison(op) ? Element::kBool : type};
   for (const Value& argument : arguments) node.arguments.push_back(node_of(argument, type));

@@ -14,8 +14,9 @@ Value make_type(const Site& site, Element element, std::span<const Value> indice
   std::vector<Extent> extents;
   extents.reserve(indices.size());
   for (const Value& index : indices) {
-    if (!index.is(Kind::kInteger) && !index.is(Kind::kExtent) && !index.is_missing())
+    if (!index.is(Kind::kInteger) && !index.is(Kind::kExtent) && !index.is_missing()) {
       site.expected("an extent", index);
+    }
     if (index.is(Kind::kInteger) && index.integer() < 0) {
       return Value::failure(fmt::format("an extent would be {}", index.integer()));
     }

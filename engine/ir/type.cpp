@@ -11,8 +11,9 @@ std::optional<int64_t> element_count(std::span<const int64_t> shape) {
   // An empty tensor's other extents must multiply too, as they make its strides.
   int64_t count = 1;
   for (const int64_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count))
+    if (extent < 0 || __builtin_mul_overflow(count, std::max<int64_t>(extent, 1), &count)) {
       return std::nullopt;
+    }
   }
   if (count > kMostElements) return std::nullopt;
   return std::ranges::count(shape, 0) > 0 ? 0 : count;

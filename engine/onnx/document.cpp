@@ -42,8 +42,9 @@ Document::Document(const Source* source, int64_t opset)
     : source_(source), opset_(opset), arena_(arena_options()), model_(create<onnx::ModelProto>(arena_)) {
   if (source) {
     *model_ = source->model();
-    for (onnx::OperatorSetIdProto& import : *model_->mutable_opset_import())
+    for (onnx::OperatorSetIdProto& import : *model_->mutable_opset_import()) {
       imports_[import.domain()] = &import;
+    }
   } else {
     model_->set_ir_version(version_for(opset));
     model_->set_producer_name("rewrite-run");

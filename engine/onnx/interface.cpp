@@ -50,8 +50,9 @@ void declare_values(onnx::GraphProto& message, const Graph& graph, const Naming&
     // With no node to make it, ONNX infers nothing.
     onnx::ValueInfoProto& output = *message.mutable_output(static_cast<int>(index));
     const Node& node = graph.nodes[id];
-    if (!output.has_type() && (node.is(Builtin::kInput) || node.is(Builtin::kConstant)))
+    if (!output.has_type() && (node.is(Builtin::kInput) || node.is(Builtin::kConstant))) {
       refine_type(output, node.type);
+    }
     declared.insert(naming.output(index));
   }
 
@@ -62,8 +63,9 @@ void declare_values(onnx::GraphProto& message, const Graph& graph, const Naming&
     if (node.is(Builtin::kInput) || node.is(Builtin::kConstant) || naming.value(id) != node.name) continue;
     const auto found = others.find(node.name);
     if (found == others.end() || !join(node.type, read_type(*found->second, fixed))) continue;
-    if (declared.insert(node.name).second)
+    if (declared.insert(node.name).second) {
       declare(*message.add_value_info(), others, node.name, node.name, node.type);
+    }
   }
 }
 
@@ -81,8 +83,9 @@ void keep_annotations(onnx::GraphProto& message, const Graph& graph, const Namin
   for (const onnx::TensorAnnotation& annotation : original.quantization_annotation()) {
     if (!written.contains(annotation.tensor_name())) continue;
     *message.add_quantization_annotation() = annotation;
-    for (const auto& parameter : annotation.quant_parameter_tensor_names())
+    for (const auto& parameter : annotation.quant_parameter_tensor_names()) {
       parameters.insert(parameter.value());
+    }
   }
   for (const onnx::TensorProto& initializer : original.initializer()) {
     const Tensor* tensor = source.tensor(initializer);

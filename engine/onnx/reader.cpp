@@ -250,8 +250,9 @@ class GraphReader {
       return;
     }
     std::vector<Type> types(node.results);
-    for (uint32_t index = 0; index < node.results; ++index)
+    for (uint32_t index = 0; index < node.results; ++index) {
       types[index] = declared_type(message.output(index));
+    }
     node.type = Type::compound(Type::Kind::kTuple, types);
     const NodeId tuple = graph_.add(std::move(node));
     for (uint32_t index = 0; index < types.size(); ++index) {

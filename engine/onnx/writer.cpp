@@ -21,8 +21,9 @@ struct Writing {
 
 const Body* first_body(const Value& attributes) {
   for (const Value& value : attributes.items()) {
-    if (const Body* body = (value.items().empty() ? value : value.items().front()).payload<Body>())
+    if (const Body* body = (value.items().empty() ? value : value.items().front()).payload<Body>()) {
       return body;
+    }
   }
   return nullptr;
 }
@@ -78,8 +79,9 @@ class GraphWriter {
  private:
   void write_nodes(std::span<const Partition> partitions) {
     absl::flat_hash_map<NodeId, size_t> starts;
-    for (size_t index = 0; index < partitions.size(); ++index)
+    for (size_t index = 0; index < partitions.size(); ++index) {
       starts[partitions[index].nodes.front()] = index;
+    }
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       if (const auto start = starts.find(id); start != starts.end()) {
         write_partition(partitions[start->second], start->second);
@@ -193,8 +195,9 @@ class GraphWriter {
     }
     // Before a run of operands, even an empty one, omitted ones must be spelled out.
     while (!node.op->is_variadic() && count > 0 && naming_.value(node.operands[count - 1]).empty()) --count;
-    for (const NodeId operand : std::span(node.operands).first(count))
+    for (const NodeId operand : std::span(node.operands).first(count)) {
       message.add_input(naming_.value(operand));
+    }
     for (const std::string& name : naming_.results(id)) message.add_output(name);
     // The number of outputs may mean something to an op that we do not know.
     if (original && node.op->index == kLocalOp) {

@@ -93,8 +93,9 @@ class Scheduler {
       if (tasks_[task].device == kHost || !separable[task] || users_[task].empty()) continue;
       const uint32_t step = step_of[users_[task].front()];
       auto is_there = [&](uint32_t user) { return step_of[user] == step; };
-      if (steps[step].device == tasks_[task].device && std::ranges::all_of(users_[task], is_there))
+      if (steps[step].device == tasks_[task].device && std::ranges::all_of(users_[task], is_there)) {
         step_of[task] = step;
+      }
     }
     for (uint32_t task = 0; task < tasks_.size(); ++task) steps[step_of[task]].tasks.push_back(task);
     std::erase_if(steps, [](const Step& step) { return step.tasks.empty(); });

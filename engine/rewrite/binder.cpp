@@ -188,8 +188,9 @@ Id build_right_side(Interpreter& interpreter, const Rule& rule, Id root, Miss* m
   if (miss) {
     *miss = {rule.right.span, "the right side needs something that is not known",
              1 + rule.pattern.checks.size() + rule.clauses.size()};
-    if (result.is(Value::Kind::kFailure))
+    if (result.is(Value::Kind::kFailure)) {
       miss->reason = fmt::format("the right side is ill-typed: {}", result.string());
+    }
     if (!result.is_missing()) {
       miss->reason = fmt::format("the right side has the type {}, but the left has {}",
                                  draft.facts(result.id()).type.text(), wanted.text());

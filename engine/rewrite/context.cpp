@@ -34,8 +34,9 @@ std::vector<size_t> options_read(const Library& library, const Option& option) {
     if (next.kind != Expression::Kind::kFunction || !called.insert(next.index).second) continue;
     const Function& function = library.functions[next.index];
     waiting.insert(waiting.end(), {&function.parameters, &function.body});
-    for (const Clause& clause : function.clauses)
+    for (const Clause& clause : function.clauses) {
       waiting.insert(waiting.end(), {&clause.binding, &clause.value});
+    }
   }
   return read;
 }
@@ -57,8 +58,9 @@ std::vector<size_t> order_options(const Library& library) {
     states[index] = State::kWaiting;
     for (const size_t read : options_read(library, library.options[index])) {
       const Option& option = library.options[read];
-      if (states[read] == State::kWaiting)
+      if (states[read] == State::kWaiting) {
         throw SourceError(option.span, fmt::format("the option {} depends on itself", option.name));
+      }
       if (states[read] == State::kNew) stack.push_back(read);
     }
   }
@@ -104,13 +106,15 @@ Context::Context(const Library& library, const Evaluator& evaluator, const Optio
     defaults_.push_back(Value::list(std::vector(op.attributes.size(), Value::unknown())));
   }
 
-  for (const size_t index : order_options(library))
+  for (const size_t index : order_options(library)) {
     options_[index] = settle(*this, library.options[index], values);
+  }
   for (const Op& op : library.ops) {
     const Definition& definition = library.definitions[op.index];
     std::vector<Value> defaults;
-    for (const Expression& fallback : definition.defaults)
+    for (const Expression& fallback : definition.defaults) {
       defaults.push_back(value_of(*this, fallback, definition.frame_size));
+    }
     defaults_[op.index] = Value::list(std::move(defaults));
   }
 }

@@ -20,8 +20,9 @@ Evaluated value_of(const Draft& draft, Id term, const Op& op) {
     return {.problem =
                 fmt::format("{} divides by zero or reads out of bounds, or is too much work", op.name)};
   }
-  if (facts.items.is_none())
+  if (facts.items.is_none()) {
     return {.problem = fmt::format("no legalization gives the value of {}", op.name)};
+  }
   Evaluated whole{.is_compound = true};
   for (const Value& item : facts.items.items()) whole.items.push_back(value_of(draft, item.id(), op));
   return whole;
@@ -51,8 +52,9 @@ Evaluated evaluate_node(const Context& context, const Node& node, std::span<cons
 
 std::vector<Evaluated> evaluate_nodes(const Context& context, const Graph& graph,
                                       std::span<const Tensor> inputs) {
-  if (inputs.size() != graph.inputs.size())
+  if (inputs.size() != graph.inputs.size()) {
     throw Error("the graph has {} inputs, not {}", graph.inputs.size(), inputs.size());
+  }
   std::vector<Evaluated> values(graph.nodes.size());
   for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = {inputs[i]};
   for (NodeId id = 0; id < graph.nodes.size(); ++id) {

@@ -48,8 +48,9 @@ void Folding::update(const std::function<void(uint32_t, Id)>& matched) {
 void Folding::spread(std::span<const Snapshot::Entry* const> known) {
   const EGraph& graph = workspace_.graph();
   std::vector<Guard> of_class(graph.id_count());
-  for (Id id = 0; id < guarded_.size(); ++id)
+  for (Id id = 0; id < guarded_.size(); ++id) {
     of_class[graph.owner(id)] = std::max(of_class[graph.owner(id)], guarded_[id]);
+  }
 
   std::vector<const Snapshot::Entry*> by_age(known.begin(), known.end());
   std::ranges::sort(by_age, {}, &Snapshot::Entry::id);

@@ -16,8 +16,9 @@ std::vector<NodeId> write_legalization(Draft& draft, const Node& node, std::span
   if (node.results == 1) return {into.write(meaning.id())};
   if (draft.facts(meaning.id()).type.items().size() != node.results) return {};
   std::vector<NodeId> results;
-  for (uint32_t index = 0; index < node.results; ++index)
+  for (uint32_t index = 0; index < node.results; ++index) {
     results.push_back(into.write(draft.item(meaning.id(), index).id()));
+  }
   return results;
 }
 
@@ -59,8 +60,9 @@ class Lowering {
     result_.name = graph.name;
     result_.local_ops = graph.local_ops;
     for (const NodeId input : graph.inputs) result_.inputs.push_back(ids[input]);
-    for (const Graph::Output& output : graph.outputs)
+    for (const Graph::Output& output : graph.outputs) {
       result_.outputs.push_back({ids[output.node], output.name});
+    }
     return without_unused(std::move(result_));
   }
 
@@ -73,8 +75,9 @@ class Lowering {
     if (node.op->is_operation()) node.origin = origin_;
     const NodeId id = result_.add(node);
     if (node.op->builtin != Builtin::kNo || keep_(result_, id)) return id;
-    if (depth > kDeepestLegalization)
+    if (depth > kDeepestLegalization) {
       throw SourceError(node.op->span, fmt::format("the legalization of {} never ends", node.op->name));
+    }
 
     // The legalization is written to a graph of its own, whose first nodes stand for the operands.
     Draft draft(context_);
@@ -87,8 +90,9 @@ class Lowering {
     std::vector<NodeId> results = write_legalization(draft, node, operands, transcript);
     if (results.empty()) return id;
     std::vector<NodeId> placed = node.operands;
-    while (placed.size() < parts.nodes.size())
+    while (placed.size() < parts.nodes.size()) {
       placed.push_back(place(parts.nodes[placed.size()], placed, depth + 1));
+    }
     for (NodeId& result : results) result = placed[result];
     if (node.results == 1) return results.front();
     return result_.add(
@@ -124,8 +128,9 @@ std::optional<Graph> legalization_of(const Context& context, const Graph& graph,
                                                       : draft.stand_in(operand));
     if (!operand.is(Builtin::kAbsent)) body.inputs.push_back(transcript.write(operands.back()));
   }
-  for (const NodeId result : write_legalization(draft, graph.nodes[node], operands, transcript))
+  for (const NodeId result : write_legalization(draft, graph.nodes[node], operands, transcript)) {
     body.outputs.push_back({result});
+  }
   return body.outputs.empty() ? std::nullopt : std::optional(std::move(body));
 }
 

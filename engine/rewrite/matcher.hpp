@@ -61,8 +61,9 @@ class Matcher {
     if (must_be_new && !snapshot_.has_new(parent)) return;
     for (const Snapshot::Entry& entry : snapshot_.of_class(parent)) {
       if (step.op && entry.op > step.op->index) break;
-      if (step.op ? entry.op < step.op->index : graph_.head(entry.node.head).op->builtin != Builtin::kNo)
+      if (step.op ? entry.op < step.op->index : graph_.head(entry.node.head).op->builtin != Builtin::kNo) {
         continue;
+      }
       if (entry.is_new || !must_be_new) visit(position, entry, has_new);
     }
   }
@@ -77,8 +78,9 @@ class Matcher {
 
 // Completes a match for the binder. The matcher leaves this out, as a recipe has no use for it.
 inline void fill_heads(const EGraph& graph, const Pattern& pattern, Match& match) {
-  for (size_t step = 0; step < pattern.steps.size(); ++step)
+  for (size_t step = 0; step < pattern.steps.size(); ++step) {
     match.heads[step] = &graph.head_of(match.nodes[step]);
+  }
 }
 
 }  // namespace rewrite

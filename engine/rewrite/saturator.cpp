@@ -92,8 +92,9 @@ bool Saturator::iterate(const Schedule& schedule) {
       search(workspace_, schedule, tail.first(std::min(tail.size(), kChunk)),
              chunks[chunk].emplace(workspace_));
     });
-    if (!apply(chunks, schedule) || (waiting_cells_ > kMostWaitingCells && !add_waiting(schedule)))
+    if (!apply(chunks, schedule) || (waiting_cells_ > kMostWaitingCells && !add_waiting(schedule))) {
       return false;
+    }
   }
   return add_waiting(schedule);
 }
@@ -163,8 +164,9 @@ bool Saturator::add_rows(const Schedule::Item& item, std::span<const Id> inputs)
       parallel_for(rows / kRows + 1, [&](size_t chunk) {
         for (size_t row = chunk * kRows; row < std::min(rows, (chunk + 1) * kRows); ++row) {
           Id* const line = &cells[row * width];
-          for (size_t input = 0; step == 0 && input < known; ++input)
+          for (size_t input = 0; step == 0 && input < known; ++input) {
             line[input] = graph.owner(inputs[row * known + input]);
+          }
           if (step > 0) line[known + step - 1] = graph.owner(requests[row].id);
           // The root goes straight into the matched class, with no class of its own to merge.
           requests[row] = {node_for(item, step, line), step + 1 == steps ? line[0] : kNoId};
@@ -184,8 +186,9 @@ std::vector<RuleReport> Saturator::tally() const {
   for (uint32_t rule = 0; rule < reports.size(); ++rule) {
     reports[rule].seconds = seconds_[rule];
     for (Id id = 0; id < matched_[rule].size(); ++id) {
-      if (matched_[rule][id] && std::exchange(counted_for[workspace_.canonical(id)], rule) != rule)
+      if (matched_[rule][id] && std::exchange(counted_for[workspace_.canonical(id)], rule) != rule) {
         ++reports[rule].matched;
+      }
     }
   }
   for (const uint32_t rule : makers_) {

@@ -15,8 +15,9 @@ using Roots = std::span<const Snapshot::Entry* const>;
 constexpr size_t kBatch = 64;
 
 void note_match(Findings& findings, uint32_t rule, Id root) {
-  if (findings.matched.empty() || findings.matched.back() != std::pair(rule, root))
+  if (findings.matched.empty() || findings.matched.back() != std::pair(rule, root)) {
     findings.matched.emplace_back(rule, root);
+  }
 }
 
 // Looks up the right sides of a recipe's matches, a batch at a time. Nearly all are there already.
@@ -114,8 +115,9 @@ void search_with_draft(const Workspace& workspace, const Schedule::Item& item, R
   });
   for (const Snapshot::Entry* root : roots) {
     // Rounding differently would equate two values that are known to differ.
-    if (rule.fidelity == Fidelity::kExact || !workspace.facts(root->id).constant)
+    if (rule.fidelity == Fidelity::kExact || !workspace.facts(root->id).constant) {
       matcher.search(*root, item.catches_up);
+    }
   }
 }
 
@@ -131,8 +133,9 @@ Schedule::Schedule(Workspace& workspace, const Phase& phase, Fidelity fidelity) 
     (root ? by_op[root->index] : for_any_op).push_back(static_cast<uint32_t>(items.size()));
     Item& item = items.emplace_back(Item{index, &rule});
     if (!rule.recipe) continue;
-    for (const Recipe::Step& step : rule.recipe->steps)
+    for (const Recipe::Step& step : rule.recipe->steps) {
       item.heads.push_back(workspace.graph().intern({step.op}));
+    }
   }
 }
 

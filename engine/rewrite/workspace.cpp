@@ -22,8 +22,9 @@ bool provably_differ(const Facts& first, const Facts& second) {
   const Tensor& right = *second.tensor();
   if (left == right) return false;
   for (int64_t i = 0; i < left.count(); ++i) {
-    if (left.real(i) != right.real(i) && !(std::isnan(left.real(i)) && std::isnan(right.real(i))))
+    if (left.real(i) != right.real(i) && !(std::isnan(left.real(i)) && std::isnan(right.real(i)))) {
       return true;
+    }
   }
   return false;
 }
@@ -67,8 +68,9 @@ void Workspace::load(NodeId id, Draft& draft, Draft::Leniency leniency) {
   const Id first = graph_.id_count();
   draft.term(term.id()).source = nullptr;
   loaded_.push_back(commit(draft, term.id(), kNoId));
-  if (graph_.id_count() > first + 1)
+  if (graph_.id_count() > first + 1) {
     derivations_.push_back({nullptr, loaded_.back(), first, graph_.id_count()});
+  }
 }
 
 const Facts& Workspace::facts(Id term) const {
@@ -132,8 +134,9 @@ Id Workspace::commit(Draft& draft, Id term, Id into) {
 }
 
 Id Workspace::commit_term(Draft::Term& term, Id into) {
-  if (term.head.op->stateful || term.head.is(Builtin::kInput) || term.head.serial != 0)
+  if (term.head.op->stateful || term.head.is(Builtin::kInput) || term.head.serial != 0) {
     term.head.serial = ++serial_;
+  }
   if (term.equal != kNoId && into != kNoId) graph_.merge(into, term.equal);
   if (term.equal != kNoId) into = term.equal;
   const Id node =
@@ -163,8 +166,9 @@ bool Workspace::learn(Id id, const Facts& facts) {
     const std::string problem =
         type ? fmt::format("the values {} and {}", known.values().text(), facts.values().text())
              : fmt::format("the types {} and {}", known.type.text(), facts.type.text());
-    if (applying_)
+    if (applying_) {
       throw SourceError(applying_->span, fmt::format("the rule {} equates {}", applying_->name, problem));
+    }
     throw Error("one value is found to have {}: the graph is ill-typed, or a rule is wrong", problem);
   }
   bool is_better = *type != known.type;
@@ -195,8 +199,9 @@ void Workspace::name_extents(Id id, Type& type) {
   if (!type.has_rank() || type.count()) return;
   std::vector<Extent> extents(type.extents().begin(), type.extents().end());
   for (size_t axis = 0; axis < extents.size(); ++axis) {
-    if (!extents[axis].is_known())
+    if (!extents[axis].is_known()) {
       extents[axis] = Extent::fresh(fmt::format("{}{}.{}", fresh_prefix_, id, axis));
+    }
     if (!extents[axis].is_static()) origins_.try_emplace(extents[axis], Axis{id, axis});
   }
   if (!std::ranges::equal(extents, type.extents())) type = Type::tensor(type.element(), std::move(extents));

@@ -33,8 +33,9 @@ int64_t bytes_of(const Type& static_tensor) {
 int64_t plan_arena(std::span<Buffer> buffers) {
   std::vector<Buffer*> waiting;
   for (Buffer& buffer : buffers) {
-    if (buffer.kind == Buffer::Kind::kArena && buffer.first_step <= buffer.last_step)
+    if (buffer.kind == Buffer::Kind::kArena && buffer.first_step <= buffer.last_step) {
       waiting.push_back(&buffer);
+    }
   }
   std::ranges::stable_sort(waiting, std::greater(), &Buffer::bytes);
 

@@ -48,8 +48,9 @@ class Emitter {
     emitted.files = {header_file(model_, emitted), source_file(model_, emitted)};
     std::string weights = std::move(model_.weights).take();
     emitted.constant_bytes = std::ssize(weights);
-    for (File& file : weight_files(options_.name, std::move(weights), text_limit()))
+    for (File& file : weight_files(options_.name, std::move(weights), text_limit())) {
       emitted.files.push_back(std::move(file));
+    }
     for (const auto& [path, span] : model_.required) copy_file(path, span, emitted.files);
     for (Routine& routine : model_.routines) emitted.steps.push_back(std::move(routine.step));
     return emitted;
@@ -58,8 +59,9 @@ class Emitter {
  private:
   int64_t text_limit() const {
     const Value& limit = context_.option("c.text_weights");
-    if (!limit.is(Value::Kind::kInteger))
+    if (!limit.is(Value::Kind::kInteger)) {
       throw Error("the option c.text_weights is a number of bytes, not {}", limit.text());
+    }
     return limit.integer();
   }
 
@@ -129,8 +131,9 @@ class Emitter {
       const NodeId origin = origin_of(graph_.nodes[id]);
       if (std::exchange(previous, origin) == origin) continue;
       step.ops.push_back(given_.nodes[origin].op->name);
-      if (const auto found = lowered_.declined.find(origin); found != lowered_.declined.end())
+      if (const auto found = lowered_.declined.find(origin); found != lowered_.declined.end()) {
         step.declined = found->second;
+      }
     }
     return step;
   }
@@ -177,10 +180,12 @@ class Emitter {
     try {
       File file{path.filename().string(), read_file(options_.kernel_folder / path), true};
       const auto other = std::ranges::find(files, file.name, &File::name);
-      if (other != files.end() && other->bytes != file.bytes)
+      if (other != files.end() && other->bytes != file.bytes) {
         throw Error("the output would hold two files named '{}'", file.name);
-      if (file.name.find_first_of("\"\\\r\n") != std::string::npos)
+      }
+      if (file.name.find_first_of("\"\\\r\n") != std::string::npos) {
         throw Error("C cannot include a file named {}", string_literal(file.name));
+      }
       if (other == files.end()) files.push_back(std::move(file));
     } catch (const Error& error) {
       if (declaration.file == nullptr) throw;

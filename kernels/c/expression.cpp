@@ -121,8 +121,9 @@ Phrase integer_phrase(const Program& program, const Expression& expression,
   const bool is_plain_division =
       expression.type == Element::kI64 && right.bounds.low > 0 &&
       (op == kDivide || op == kFmod || ((op == kFloorDivide || op == kModulo) && left.bounds.low >= 0));
-  if (is_plain_division)
+  if (is_plain_division) {
     phrase = infix(widened[0], op == kDivide || op == kFloorDivide ? "/" : "%", widened[1], kProduct);
+  }
   return converted(phrase ? *phrase : helper(op, type, arguments), type, result);
 }
 
@@ -187,10 +188,12 @@ Phrase select_phrase(const Program& program, const Expression& select, std::span
     const Expression& value = program[select.arguments[branch]];
     return select.type == Element::kBool && value.is_constant() && value.integer == truth;
   };
-  if (is_truth(2, 0))
+  if (is_truth(2, 0)) {
     return {fmt::format("{} && {}", arguments[0].within(kAnd), arguments[1].within(kAnd)), kAnd};
-  if (is_truth(1, 1))
+  }
+  if (is_truth(1, 1)) {
     return {fmt::format("{} || {}", arguments[0].within(kComparison), arguments[2].within(kComparison)), kOr};
+  }
   return {fmt::format("{} ? {} : {}", arguments[0].within(kOr), arguments[1].within(kOr),
                       arguments[2].within(kOr)),
           kCondition};
@@ -205,8 +208,9 @@ std::string_view type_of(const Expression& expression) {
 Phrase constant_phrase(const Expression& constant) {
   if (is_float(constant.type)) return {float_literal(constant.real, constant.type)};
   if (constant.type == Element::kBool) return {constant.integer != 0 ? "true" : "false"};
-  if (constant.type == Element::kU64)
+  if (constant.type == Element::kU64) {
     return {fmt::format("UINT64_C({})", static_cast<uint64_t>(constant.integer))};
+  }
   return {integer_literal(constant.integer)};
 }
 
@@ -242,8 +246,9 @@ std::string accumulation(const Expression& reduction, const std::string& total, 
   const ScalarOp step = step_of(reduction);
   const Element type = held_as(reduction);
   if (type == Element::kBool) return fmt::format("{} {}= {};", total, step == kMax ? '|' : '&', value.text);
-  if (step == kMin || step == kMax)
+  if (step == kMin || step == kMax) {
     return fmt::format("{} = {};", total, helper(step, type, std::array{Phrase{total}, value}).text);
+  }
   const char symbol = step == kAdd ? '+' : '*';
   if (type != Element::kI64) return fmt::format("{} {}= {};", total, symbol, value.text);
   return fmt::format("{0} = (int64_t)((uint64_t){0} {1} {2});", total, symbol,
@@ -251,8 +256,9 @@ std::string accumulation(const Expression& reduction, const std::string& total, 
 }
 
 std::string assignment(const Array& array, std::string_view offset, const Phrase& value) {
-  if (is_half(array.element))
+  if (is_half(array.element)) {
     return fmt::format("{}[{}] = scalar_to_{}({});", array.name, offset, name_of(array.element), value.text);
+  }
   return fmt::format("{}[{}] = {};", array.name, offset, value.text);
 }
 

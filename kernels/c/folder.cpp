@@ -91,8 +91,9 @@ class FolderWriter {
 
   void remove_if_stale(const std::string& entry) const {
     const fs::path path = folder_ / fs::path(entry.substr(entry.find(' ') + 1)).filename();
-    if (is_shared(entry) || std::ranges::count(emitted_.files, path.filename().string(), &File::name) > 0)
+    if (is_shared(entry) || std::ranges::count(emitted_.files, path.filename().string(), &File::name) > 0) {
       return;
+    }
     if (fs::is_regular_file(path) && entry_for(path) == entry) fs::remove(path);
   }
 
@@ -110,8 +111,9 @@ class FolderWriter {
 
 void write_folder(const Emitted& emitted, const fs::path& folder) {
   try {
-    if (fs::exists(folder) && !fs::is_directory(folder))
+    if (fs::exists(folder) && !fs::is_directory(folder)) {
       throw Error("C output needs a folder, but '{}' is a file", folder.string());
+    }
     fs::create_directories(folder);
     FolderWriter(emitted, folder).write();
   } catch (const fs::filesystem_error& error) {

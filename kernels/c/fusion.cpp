@@ -106,8 +106,9 @@ std::vector<std::vector<NodeId>> fuse(const Graph& graph, std::span<const NodeId
   for (auto id = static_cast<NodeId>(graph.nodes.size()); id-- > 0;) {
     const Node& node = graph.nodes[id];
     if (!node.is(Builtin::kCompute) || (!needs_buffer[id] && !accesses[id])) continue;
-    if (needs_buffer[id] || groups[accesses[id]->group].size() == kLargestGroup)
+    if (needs_buffer[id] || groups[accesses[id]->group].size() == kLargestGroup) {
       accesses[id] = {id, id, SIZE_MAX};
+    }
     const Access own = *accesses[id];
     groups[own.group].insert(groups[own.group].begin(), id);
 
@@ -119,8 +120,9 @@ std::vector<std::vector<NodeId>> fuse(const Graph& graph, std::span<const NodeId
       const Type& type = graph.nodes[node.operands[load.integer]].type;
       const NodeId source = sources[node.operands[load.integer]];
       const Access access = reads_in_step(compute, load, type.shape()) ? own : Access{own.group, id, index};
-      if (!reads || *reads == 0 || *reads > type.count() || accesses[source].value_or(access) != access)
+      if (!reads || *reads == 0 || *reads > type.count() || accesses[source].value_or(access) != access) {
         needs_buffer[source] = true;
+      }
       accesses[source] = access;
     }
   }

@@ -60,8 +60,9 @@ class RecordedCall : public Call {
   }
 
   std::string scratch(int64_t bytes) override {
-    if (bytes < 0 || bytes > INT64_MAX / 4)
+    if (bytes < 0 || bytes > INT64_MAX / 4) {
       throw mistake(fmt::format("cannot have {} bytes of scratch memory", bytes));
+    }
     return parameter("uint8_t*", fmt::format("scratch{}", scratches_++),
                      [&] { return model_->add(Buffer{.bytes = bytes}); });
   }

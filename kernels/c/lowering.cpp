@@ -83,9 +83,10 @@ Lowered lower_for_c(const Context& context, const Graph& graph, const Hooks& hoo
     const std::optional<KernelCall> declaration = select_kernel(context, partial, id);
     if (!declaration) return false;
     const Answer answer = ask(hooks.find(*declaration), *declaration, partial, id, nullptr);
-    if (answer.declined)
+    if (answer.declined) {
       lowered.declined.try_emplace(origin_of(node),
                                    fmt::format("{}: {}", declaration->hook, *answer.declined));
+    }
     return !answer.declined;
   };
   lowered.graph = lower(context, graph, has_kernel);
@@ -105,8 +106,9 @@ Lowered lower_for_c(const Context& context, const Graph& graph, const Hooks& hoo
                 node.op == origin.op ? "it" : fmt::format("'{}', which it needs", node.op->name),
                 declined == lowered.declined.end() ? "" : fmt::format(" (declined by {})", declined->second));
   }
-  for (const Graph::Output& output : lowered.graph.outputs)
+  for (const Graph::Output& output : lowered.graph.outputs) {
     check_interface("output", output.name, lowered.graph.nodes[output.node].type);
+  }
   return lowered;
 }
 

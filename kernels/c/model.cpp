@@ -18,8 +18,9 @@ const std::vector<BufferId>& Model::buffers_of(const Graph& graph, NodeId node) 
 void Model::require(const std::filesystem::path& file, Span declaration, bool include) {
   required.try_emplace(file.lexically_normal(), declaration);
   const std::string header = file.filename().string();
-  if (include && file.extension() == ".h" && std::ranges::count(headers, header) == 0)
+  if (include && file.extension() == ".h" && std::ranges::count(headers, header) == 0) {
     headers.push_back(header);
+  }
 }
 
 }  // namespace rewrite::c

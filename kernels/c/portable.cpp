@@ -40,8 +40,9 @@ class Writer {
     }
     if (has_strips) open_strip(blocks.back());
     write(blocks.back(), {program_.valid, program_.value});
-    if (program_.can_fail())
+    if (program_.can_fail()) {
       lines_.add("if (!{}) return 1;", phrases_[program_.valid].within(Binding::kPrefix));
+    }
     lines_.append(assignment(result, offset, phrases_[program_.value]));
     for (size_t depth = 0; depth < program_.axes.size() + (has_strips ? 1 : 0); ++depth) lines_.close();
     if (program_.can_fail()) lines_.add("return 0;");

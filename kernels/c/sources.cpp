@@ -61,8 +61,9 @@ void write_call(const Model& model, const Graph& graph, size_t index, const std:
   const Node& node = graph.nodes[result];
   lines.add("\n/* {}{} */", node.name.empty() ? "" : string_literal(node.name) + ": ", node.type.text());
   std::vector<std::string> arguments;
-  for (const Routine::Parameter& parameter : routine.parameters)
+  for (const Routine::Parameter& parameter : routine.parameters) {
     arguments.push_back(address(model, parameter.buffer));
+  }
   const std::string call = fmt::format("{}({})", function, fmt::join(arguments, ", "));
   lines.append(routine.can_fail ? fmt::format("if ({} != 0) return {};", call, index + 1) : call + ";");
   for (const BufferId buffer : model.held[result]) {
@@ -161,8 +162,9 @@ void {0}_TRACE(int step, const void* result, size_t bytes);
   lines.open(
       fmt::format("\nint {}_run(const void* const* inputs, void* const* outputs, void* arena)", model.name));
   lines.add("(void)inputs, (void)outputs, (void)arena;\nTRACE(-1, NULL, 0);");
-  for (size_t index = 0; index < functions.size(); ++index)
+  for (size_t index = 0; index < functions.size(); ++index) {
     write_call(model, emitted.graph, index, functions[index], lines);
+  }
   lines.append("");
   for (size_t index = 0; index < model.outputs.size(); ++index) {
     const Buffer& buffer = model.buffers[model.outputs[index]];

@@ -57,8 +57,9 @@ void require_files(Call& call) {
       std::filesystem::absolute(call.declaration().span.file->path).parent_path();
   bool has_header = false;
   for (const Value& file : call.named("files").items()) {
-    if (!file.is(Kind::kString))
+    if (!file.is(Kind::kString)) {
       throw call.mistake(fmt::format("needs paths in 'files', not {}", file.text()));
+    }
     call.require(folder / file.string());
     has_header |= file.string().ends_with(".h");
   }
@@ -82,13 +83,16 @@ void call_function(Call& call) {
   require_files(call);
 
   std::vector<std::string> arguments;
-  for (const Value& value : std::span(call.declaration().arguments).subspan(1))
+  for (const Value& value : std::span(call.declaration().arguments).subspan(1)) {
     arguments.push_back(argument_text(call, value));
-  for (size_t index = 0; index < result_types(call.node()).size(); ++index)
+  }
+  for (size_t index = 0; index < result_types(call.node()).size(); ++index) {
     arguments.push_back(call.result(index));
+  }
   if (const Value* bytes = call.declaration().find("scratch")) {
-    if (!bytes->is(Kind::kInteger))
+    if (!bytes->is(Kind::kInteger)) {
       throw call.mistake(fmt::format("needs a number of bytes for 'scratch', not {}", bytes->text()));
+    }
     arguments.push_back("(void*)" + call.scratch(bytes->integer()));
   }
   call.write(fmt::format("{}({});", function.string(), fmt::join(arguments, ", ")));

@@ -55,8 +55,9 @@ bool choose_strip_axis(Program& program) {
   double most_steps = 0;
   for (const loops::Statement& statement : blocks.back()) {
     double steps = program[statement.id].is_reduction() ? 1 : 0;
-    for (const Id variable : program[statement.id].variables)
+    for (const Id variable : program[statement.id].variables) {
       steps *= static_cast<double>(program[variable].extent());
+    }
     if (steps > most_steps) longest = statement.id;
     most_steps = std::max(most_steps, steps);
   }

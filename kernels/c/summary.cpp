@@ -20,8 +20,9 @@ std::string summary(const Emitted& emitted) {
     std::vector<NodeId> origins;
     for (const NodeId node : step.nodes) origins.push_back(origin_of(emitted.graph.nodes[node]));
     origins.erase(std::unique(origins.begin(), origins.end()), origins.end());
-    for (size_t index = 0; index < origins.size(); ++index)
+    for (size_t index = 0; index < origins.size(); ++index) {
       ops[kernel][step.ops[index]].insert(origins[index]);
+    }
     if (!step.declined.empty()) declined.insert(step.declined);
   }
 
@@ -33,8 +34,9 @@ std::string summary(const Emitted& emitted) {
     for (const auto& [op, nodes] : named) counts.push_back(fmt::format("{} {}", nodes.size(), op));
     text += fmt::format("  {} in {}: {}\n", plural(steps[kernel]), kernel, fmt::join(counts, ", "));
   }
-  for (const std::string_view reason : declined)
+  for (const std::string_view reason : declined) {
     text += fmt::format("  left to {} by {}\n", kPortable, reason);
+  }
   return text;
 }
 

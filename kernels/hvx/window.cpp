@@ -45,8 +45,9 @@ std::optional<PoolPlan> plan_pool(const Axis& rows, const Axis& columns, double 
   PoolPlan plan{.rows = down->spans, .columns = across->spans};
   for (hvx_span& row : plan.rows) row.scale *= static_cast<int32_t>(across->divisors.size());
   for (const int height : down->divisors) {
-    for (const int width : across->divisors)
+    for (const int width : across->divisors) {
       plan.scales.push_back(encode_scale(scale / height / width, true));
+    }
   }
   return plan;
 }

@@ -82,8 +82,9 @@ class Expander {
       for (Ids options : done_[node.arguments[outcome ? 1 : 2]].demands) {
         const auto is_implied = [&](Id claim) { return builder_.implies(condition, outcome, claim); };
         if (std::ranges::any_of(options, is_implied)) continue;
-        if (!builder_[condition].is_constant())
+        if (!builder_[condition].is_constant()) {
           options.push_back(outcome ? builder_.apply(kNot, {condition}) : condition);
+        }
         demand(result, options);
       }
     }
@@ -104,8 +105,9 @@ class Expander {
     const Element type = is_long ? Element::kF64 : node.type;
     const Id total = builder_.reduce(node.op, variables, builder_.cast(body.value, type, type));
     Expansion result{builder_.cast(total, node.type, node.type)};
-    if (!body.demands.empty())
+    if (!body.demands.empty()) {
       demand(result, {builder_.reduce(kReduceMin, variables, all_met(builder_, body.demands))});
+    }
     return result;
   }
 

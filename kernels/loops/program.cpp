@@ -75,8 +75,9 @@ void merge_loops(Program& program) {
   // The nest is copied, because merging shortens the original.
   const auto merge = [&](Ids nest) {
     for (size_t depth = 1; depth < nest.size(); ++depth) {
-      if (count_together(program, uses, nest[depth - 1], nest[depth]))
+      if (count_together(program, uses, nest[depth - 1], nest[depth])) {
         absorb(program, nest[depth - 1], nest[depth]);
+      }
     }
   };
   merge(program.axes);

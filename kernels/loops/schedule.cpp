@@ -43,8 +43,9 @@ class Scheduler {
       depth = std::max(depth, place(arguments[0], may_stay));
       if (needs_branch(arguments[1]) || needs_branch(arguments[2])) {
         branches_.push_back(open_.size());
-        for (const size_t branch : {1, 2})
+        for (const size_t branch : {1, 2}) {
           depth = std::max(depth, add_block(statement, arguments[branch], true));
+        }
         branches_.pop_back();
       }
     }
@@ -74,8 +75,9 @@ class Scheduler {
   size_t deepest_read(const Block& block) const {
     size_t depth = 0;
     for (const Statement& statement : block) {
-      for (const Id argument : program_[statement.id].arguments)
+      for (const Id argument : program_[statement.id].arguments) {
         depth = std::max(depth, open_depth(argument));
+      }
       for (const Block& inner : statement.blocks) depth = std::max(depth, deepest_read(inner));
     }
     return depth;

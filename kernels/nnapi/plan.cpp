@@ -199,8 +199,9 @@ class Planner {
     std::vector<size_t> inputs;
     for (const Declared& declared : declared_operands(call, "inputs")) inputs.push_back(read(declared));
     std::vector<size_t>& outputs = results_[id];
-    for (size_t k = 0; k < types.size(); ++k)
+    for (size_t k = 0; k < types.size(); ++k) {
       outputs.push_back(add(declared_tensor(declared_results[k], types[k])));
+    }
     return {{"op", graph_.nodes[id].op->name},
             {"code", to_json(*code)},
             {"inputs", inputs},

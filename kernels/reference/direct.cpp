@@ -33,8 +33,9 @@ Scalar load(const Tensor& tensor, const ScalarNode& node, std::span<const Scalar
   int64_t offset = 0;
   for (size_t axis = 0; axis < node.arguments.size(); ++axis) {
     const Scalar& index = done[node.arguments[axis]];
-    if (index.failed || index.lane.integer < 0 || index.lane.integer >= tensor.shape()[axis])
+    if (index.failed || index.lane.integer < 0 || index.lane.integer >= tensor.shape()[axis]) {
       return {.failed = true};
+    }
     offset = offset * tensor.shape()[axis] + index.lane.integer;
   }
   Scalar result;

@@ -60,8 +60,9 @@ double steps_in(const Program& program, const Block& block) {
   for (const Statement& statement : block) {
     double inner = 0;
     for (const Block& body : statement.blocks) inner += steps_in(program, body);
-    for (const Id variable : program[statement.id].variables)
+    for (const Id variable : program[statement.id].variables) {
       inner *= static_cast<double>(program[variable].extent());
+    }
     total += 1 + inner;
   }
   return total;
@@ -85,8 +86,9 @@ class Machine {
     first_ = first;
     count_ = count;
     for (const Id axis : program_.axes) {
-      if (plan_.slots[axis].is_spread)
+      if (plan_.slots[axis].is_spread) {
         fill_ramp(lanes<uint64_t>(axis), [&](Id id) { return id == axis ? 1 : 0; });
+      }
     }
     for (const Block& block : std::span(plan_.blocks).subspan(1)) run(block);
     store(lanes(program_.value), result, first, count);
@@ -185,13 +187,15 @@ class Machine {
     auto* const out = lanes<uint64_t>(id);
     auto shared = static_cast<uint64_t>(sum.integer);
     for (size_t term = 0; term < sum.arguments.size(); ++term) {
-      if (!plan_.slots[sum.arguments[term]].varies)
+      if (!plan_.slots[sum.arguments[term]].varies) {
         shared += *lanes<uint64_t>(sum.arguments[term]) * sum.coefficients[term];
+      }
     }
     if (const std::optional<size_t> index = plan_.slots[id].ramp) {
       auto* const ramp = register_at<uint64_t>(*index);
-      if (std::exchange(ramp_batches_[*index], first_) != first_)
+      if (std::exchange(ramp_batches_[*index], first_) != first_) {
         fill_ramp(ramp, [&](Id axis) { return sum.coefficient_of(axis); });
+      }
       for (size_t lane = 0; lane < count; ++lane) out[lane] = ramp[lane] + shared;
     } else {
       std::fill_n(out, count, shared);
@@ -271,8 +275,9 @@ bool interpret(const Program& program, std::span<const Tensor> operands, Tensor&
     Machine machine(program, plan, operands, width);
     const size_t end = std::min(count, (task + 1) * task_size);
     for (size_t first = task * task_size; first < end && valid; first += width) {
-      if (!machine.run_batch(result, static_cast<int64_t>(first), std::min(width, end - first)))
+      if (!machine.run_batch(result, static_cast<int64_t>(first), std::min(width, end - first))) {
         valid = false;
+      }
     }
   });
   return valid;

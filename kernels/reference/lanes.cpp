@@ -17,8 +17,9 @@ struct Lanes {
   template <typename Result = Lane, typename Function>
   void map(const Function& function) const {
     auto* const results = static_cast<Result*>(out);
-    for (size_t lane = 0; lane < count; ++lane)
+    for (size_t lane = 0; lane < count; ++lane) {
       results[lane] = static_cast<Result>(function(left[lane], right[lane]));
+    }
   }
 
   const Lane* left;
@@ -240,8 +241,9 @@ void gather(const Tensor& tensor, const int64_t* offsets, void* out, size_t coun
     const auto size = static_cast<uint64_t>(tensor.count());
     lanes.map<Working>([=](uint64_t offset, uint64_t) { return widen(data[offset < size ? offset : 0]); });
   };
-  if (element == Element::kBool)
+  if (element == Element::kBool) {
     return read(tensor.data<uint8_t>(), int64_t{}, [](uint8_t byte) { return byte != 0; });
+  }
   if (is_half(element)) {
     return read(tensor.data<uint16_t>(), float{}, [=](uint16_t bits) { return half_value(bits, element); });
   }

@@ -125,8 +125,9 @@ std::optional<Tensor> convolution_of(const Tensor& x, const Tensor& weights, con
                                      const Shape& shape) {
   // The legalization skips the padding, where a product of 0 and infinity would give NaN.
   const Eigen::Map<const Eigen::ArrayX<Real>> all_weights(weights.data<Real>(), weights.count());
-  if (std::ranges::count(window.pads, 0) < std::ssize(window.pads) && !all_weights.allFinite())
+  if (std::ranges::count(window.pads, 0) < std::ssize(window.pads) && !all_weights.allFinite()) {
     return std::nullopt;
+  }
 
   const int64_t channels = weights.shape()[1];
   const int64_t taps = product_of(std::span(weights.shape()).subspan(2));
@@ -155,8 +156,9 @@ std::optional<Tensor> convolution_of(const Tensor& x, const Tensor& weights, con
 }  // namespace
 
 std::optional<Tensor> matmul(const Tensor& a, const Tensor& b, const Shape& shape) {
-  if (a.element() == Element::kF32 && a.shape().back() <= loops::kLongestNarrowSum)
+  if (a.element() == Element::kF32 && a.shape().back() <= loops::kLongestNarrowSum) {
     return matmul_of<float>(a, b, shape);
+  }
   if (a.element() == Element::kF64) return matmul_of<double>(a, b, shape);
   return std::nullopt;
 }
@@ -164,8 +166,9 @@ std::optional<Tensor> matmul(const Tensor& a, const Tensor& b, const Shape& shap
 std::optional<Tensor> convolve(const Tensor& x, const Tensor& weights, const Window& window,
                                const Shape& shape) {
   const int64_t depth = weights.count() / weights.shape().front();
-  if (x.element() == Element::kF32 && depth <= loops::kLongestNarrowSum)
+  if (x.element() == Element::kF32 && depth <= loops::kLongestNarrowSum) {
     return convolution_of<float>(x, weights, window, shape);
+  }
   if (x.element() == Element::kF64) return convolution_of<double>(x, weights, window, shape);
   return std::nullopt;
 }

@@ -21,8 +21,9 @@ void fuzz(const std::string& text) {
     if (std::holds_alternative<syntax::Use>(declaration.form)) return;
   }
   // The standard folders are empty, as loading them for each input would take most of the time.
-  for (const char* name : {"core", "onnx"})
+  for (const char* name : {"core", "onnx"}) {
     std::filesystem::create_directories(scratch.path / "rules" / name);
+  }
   const std::string path = scratch.path / "fuzz.rules";
   write_file(path, text);
   const dsl::Rules rules(scratch.path / "rules", std::span(&path, 1));

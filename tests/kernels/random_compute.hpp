@@ -78,9 +78,10 @@ class RandomCompute {
     if (scope_.empty()) return number(between(0, 2));
     if (depth == 0 || chance(3)) return scope_[between(0, std::ssize(scope_) - 1)];
     if (chance(12)) return apply(kNegate, {index(depth - 1)});
-    if (chance(2))
+    if (chance(2)) {
       return apply(pick({kAdd, kAdd, kSubtract, kMultiply, kMin, kMax}),
                    {index(depth - 1), index(depth - 1)});
+    }
     return apply(pick({kAdd, kSubtract, kMultiply, kFloorDivide, kDivide, kModulo}),
                  {index(depth - 1), number(between(1, 4))});
   }
@@ -116,8 +117,9 @@ class RandomCompute {
       at.push_back(chance(10) ? load(kI64) : index(2));
       const Id below = apply(kLess, {at.back(), number(chance(20) ? -1 : 0)});
       const Id within = apply(chance(20) ? kLessEqual : kLess, {at.back(), number(extent)});
-      for (const Id test : {apply(kNot, {below}), within})
+      for (const Id test : {apply(kNot, {below}), within}) {
         inside = apply(kSelect, {inside, test, number(0, kBool)});
+      }
     }
     const Id loaded = load_at(extents, at, type);
     return chance(2) ? apply(kSelect, {inside, loaded, number(0, type)})
@@ -127,8 +129,9 @@ class RandomCompute {
   Id reduction(Element type, int depth) {
     const int64_t first = std::ssize(compute.ranges);
     const auto count = static_cast<uint32_t>(between(1, 2));
-    for (uint32_t made = 0; made < count; ++made)
+    for (uint32_t made = 0; made < count; ++made) {
       scope_.push_back(variable(chance(30) ? 0 : pick({1, 3, 4, 9})));
+    }
     const size_t outside = values_.size();
     const Id body = value(type, depth - 1);
     values_.resize(outside);
@@ -138,9 +141,10 @@ class RandomCompute {
   }
 
   Id truth(int depth) {
-    if (depth > 0 && chance(4))
+    if (depth > 0 && chance(4)) {
       return apply(kSelect,
                    {truth(depth - 1), chance(2) ? number(1, kBool) : truth(depth - 1), truth(depth - 1)});
+    }
     if (chance(2)) return apply(pick({kEqual, kLess, kLessEqual}), {index(2), index(1)});
     const Element type = working();
     return apply(pick({kEqual, kLess, kLessEqual}), {value(type, depth), value(type, 0)});
@@ -165,12 +169,14 @@ class RandomCompute {
     if (chance(6)) return apply(kSelect, {truth(depth - 1), value(type, depth - 1), value(type, depth - 1)});
     const Id left = value(type, depth - 1);
     if (chance(8)) return apply(pick({kNegate, kAbs}), {left});
-    if (is_float(type) && chance(4))
+    if (is_float(type) && chance(4)) {
       return apply(static_cast<ScalarOp>(between(static_cast<int>(kFloor), static_cast<int>(kErf))), {left});
+    }
     const Id right = chance(8) ? left : value(type, depth - 1);
     if (chance(5)) return apply(pick({kDivide, kFloorDivide, kModulo, kFmod, kPow}), {left, right});
-    if (!is_float(type) && chance(4))
+    if (!is_float(type) && chance(4)) {
       return apply(pick({kBitAnd, kBitOr, kBitXor, kShiftLeft, kShiftRight}), {left, right});
+    }
     return apply(pick({kAdd, kSubtract, kMultiply, kMultiply, kMin, kMax}), {left, right});
   }
 

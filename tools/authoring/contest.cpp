@@ -25,8 +25,9 @@ class Pricer {
   double of_node(Id node, int depth = 0) {
     if (!accepts(node) || depth > kDeepest) return kNever;
     double total = costs_.node(node);
-    for (const Id operand : workspace_.graph().operands(node))
+    for (const Id operand : workspace_.graph().operands(node)) {
       total += of_class(workspace_.canonical(operand), depth + 1);
+    }
     return total;
   }
 
@@ -34,8 +35,9 @@ class Pricer {
   double of_class(Id id, int depth) {
     if (!prices_.try_emplace(id, kNever).second) return prices_[id];
     double least = workspace_.may_fold(id) ? costs_.literal(id) : kNever;
-    for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id))
+    for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id)) {
       least = std::min(least, of_node(entry.id, depth));
+    }
     return prices_[id] = least;
   }
 
@@ -50,8 +52,9 @@ std::vector<Id> results_of(const Workspace& workspace, const Workspace::Derivati
   std::vector<Id> results;
   for (const Workspace::Derivation& later :
        workspace.derivations().subspan(&derivation - workspace.derivations().data())) {
-    if (&later != &derivation && std::ranges::count(results, graph.survivor(later.matched.front())) == 0)
+    if (&later != &derivation && std::ranges::count(results, graph.survivor(later.matched.front())) == 0) {
       continue;
+    }
     for (Id node = later.first; node < later.end; ++node) {
       if (graph.find(node) == graph.find(derivation.root)) results.push_back(graph.survivor(node));
     }
@@ -87,8 +90,9 @@ std::string why_not_chosen(const Workspace& workspace, const Choice& choice, con
                            const ClassNames& names, const Workspace::Derivation& derivation) {
   const Id root = workspace.canonical(derivation.root);
   const auto chosen = std::ranges::find(choice.items, root, &Choice::Item::of);
-  if (chosen == choice.items.end())
+  if (chosen == choice.items.end()) {
     return "the output does not need this value: another rewrite went round it";
+  }
   const std::string winner = chosen->node == kNoId ? "a literal" : names.term(chosen->node);
   const std::vector<Id> results = results_of(workspace, derivation);
   if (results.empty()) return fmt::format("its result was there already, and {} was chosen", winner);
@@ -112,8 +116,9 @@ std::string why_not_chosen(const Workspace& workspace, const Choice& choice, con
   pricer.forbid(root);
   double offered = kNever;
   for (const Id node : results) offered = std::min(offered, pricer.of_node(node));
-  if (std::isinf(offered))
+  if (std::isinf(offered)) {
     return "the target accepts no form of an operand of its result, or the result needs itself";
+  }
   return fmt::format("its result costs {:g}, and {} was chosen at {:g}{}", offered, winner, paid,
                      choice.devices.size() > 1 ? " (crossings between devices aside)" : "");
 }

@@ -78,15 +78,17 @@ std::optional<std::string> difference(const Evaluated& expected, const Evaluated
 
   const Tensor& wanted = *expected.tensor;
   const Tensor& found = *actual.tensor;
-  if (wanted.type() != found.type())
+  if (wanted.type() != found.type()) {
     return fmt::format("its type is {}, not {}", found.type().text(), wanted.type().text());
+  }
   if (!is_computable(wanted.element())) return "its bytes differ";
   const std::optional<int64_t> index = first_difference(wanted, found, tolerance);
   if (!index) return std::nullopt;
   Shape position = wanted.shape();
   int64_t rest = *index;
-  for (size_t axis = position.size(); axis-- > 0; rest /= wanted.shape()[axis])
+  for (size_t axis = position.size(); axis-- > 0; rest /= wanted.shape()[axis]) {
     position[axis] = rest % wanted.shape()[axis];
+  }
   return fmt::format("{} is {}, not {}",
                      position.empty() ? "it" : fmt::format("element [{}]", fmt::join(position, ", ")),
                      element_text(found, *index), element_text(wanted, *index));

@@ -24,8 +24,9 @@ class Explainer {
       std::fill(makers_.begin() + derivation.first, makers_.begin() + derivation.end, &derivation);
       if (derivation.rule && derivation.merged) merges_[graph_.find(derivation.root)].push_back(&derivation);
     }
-    for (NodeId node = 0; node < workspace.input().nodes.size(); ++node)
+    for (NodeId node = 0; node < workspace.input().nodes.size(); ++node) {
       makers_[workspace.node_of(node)] = nullptr;
+    }
   }
 
   const ClassNames& names() const { return names_; }

@@ -150,8 +150,9 @@ class Guesser : public Builder {
 
   Shape guess_shape() {
     Shape shape = shape_;
-    if (random_.chance(variety_ + 0.1))
+    if (random_.chance(variety_ + 0.1)) {
       shape.erase(shape.begin(), shape.begin() + random_.between(0, std::ssize(shape)));
+    }
     for (int64_t& extent : shape) extent = random_.chance(variety_ / 2) ? 1 : extent;
     return shape;
   }
@@ -211,8 +212,9 @@ class Guesser : public Builder {
     std::vector<const Op*> ops;
     for (const Op& op : context_.library().ops) {
       const bool fits = step.has_run || op.operands.size() == step.operand_count;
-      if (fits && op.builtin == Builtin::kNo && !op.external)
+      if (fits && op.builtin == Builtin::kNo && !op.external) {
         ops.insert(ops.end(), op.traits.empty() ? 1 : 3, &op);
+      }
     }
     if (ops.empty()) throw Error("no op fits");
     return *random_.pick(ops);
@@ -276,14 +278,16 @@ class Guesser : public Builder {
       }
     }
     if (const Check* check = find_check(Check::Kind::kType, place)) adopt(variables_, check->type);
-    if (!element.is(Value::Kind::kElement) || !is_computable(element.element()))
+    if (!element.is(Value::Kind::kElement) || !is_computable(element.element())) {
       throw Error("the leaf is unfit");
+    }
 
     Shape shape;
     for (const Value& extent : extents.items()) shape.push_back(extent.integer());
     if (element_count(shape).value_or(INT64_MAX) > kMostLeafElements) throw Error("the leaf is unfit");
-    if (const Check* check = find_check(Check::Kind::kValue, place))
+    if (const Check* check = find_check(Check::Kind::kValue, place)) {
       return literal(*check, element.element(), shape);
+    }
     if (is_shape && !shape.empty() && random_.chance(0.7)) {
       const Shape target = guess_shape();
       return add_literal(*make_tensor(Element::kI64, {std::ssize(target)}, integers(target)));

@@ -20,8 +20,9 @@ NodeId write_class(const Workspace& workspace, Id id, absl::flat_hash_map<Id, No
   if (written.contains(id)) return written[id];
   const Head& head = workspace.graph().head_of(id);
   Node node{.op = head.op, .attributes = head.attributes, .results = head.results};
-  for (const Id operand : workspace.graph().operands(id))
+  for (const Id operand : workspace.graph().operands(id)) {
     node.operands.push_back(write_class(workspace, operand, written, graph));
+  }
   return written[id] = graph.add(std::move(node));
 }
 
@@ -59,8 +60,9 @@ Id class_of_output(const Workspace& workspace, size_t output) {
 Graph graph_of(const Workspace& workspace, const Draft& draft, Id term) {
   Graph graph = workspace.input();
   absl::flat_hash_map<Id, NodeId> written;
-  for (NodeId id = 0; id < graph.nodes.size(); ++id)
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
     written.try_emplace(workspace.canonical(workspace.node_of(id)), id);
+  }
 
   Transcript transcript(draft, graph, /*fold=*/false);
   std::vector<Id> waiting{term};

@@ -39,11 +39,13 @@ bool is_drawn(const Node& node) {
 }
 
 std::string literal_text(const Tensor& tensor) {
-  if (!is_computable(tensor.element()) || tensor.count() > 4 || tensor.count() == 0)
+  if (!is_computable(tensor.element()) || tensor.count() > 4 || tensor.count() == 0) {
     return tensor.type().text();
+  }
   std::vector<std::string> numbers;
-  for (int64_t index = 0; index < tensor.count(); ++index)
+  for (int64_t index = 0; index < tensor.count(); ++index) {
     numbers.push_back(fmt::format("{:g}", tensor.real(index)));
+  }
   return tensor.shape().empty() ? numbers[0] : fmt::format("[{}]", fmt::join(numbers, ", "));
 }
 

@@ -14,8 +14,9 @@ double sample_real(Flavor flavor, Random& random) {
   constexpr double kEdges[] = {
       0.0, -0.0, 1, -1, kInfinity, -kInfinity, std::numeric_limits<double>::quiet_NaN()};
   if (flavor == Flavor::kEdges && random.chance(0.4)) return random.pick(kEdges);
-  if (flavor == Flavor::kRound)
+  if (flavor == Flavor::kRound) {
     return static_cast<double>(random.between(-4, 4)) / (random.chance(0.8) ? 1 : 2);
+  }
   if (flavor == Flavor::kPositive || flavor == Flavor::kIndices) return 0.125 + 2 * random.fraction();
   return 8 * random.fraction() - 4;
 }

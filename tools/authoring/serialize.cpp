@@ -51,8 +51,9 @@ std::string serialize_egraph(const Workspace& workspace, const Target& target) {
       add(std::to_string(entry.id), label(workspace.context(), head, names.name(id)), std::move(children),
           cost);
     }
-    if (workspace.may_fold(id) && !workspace.facts(id).is_literal)
+    if (workspace.may_fold(id) && !workspace.facts(id).is_literal) {
       add(owner + ".folded", "constant", {}, costs.literal(id));
+    }
     document["class_data"][owner] = {{"type", workspace.facts(id).type.text()}};
   }
   for (size_t output = 0; output < workspace.input().outputs.size(); ++output) {

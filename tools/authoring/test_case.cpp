@@ -29,8 +29,9 @@ const ReferenceEvaluator kEvaluator;
 Graph normalized(const Graph& graph) {
   Graph result;
   std::vector<NodeId> moved(graph.nodes.size(), kNoId);
-  for (const NodeId input : graph.inputs)
+  for (const NodeId input : graph.inputs) {
     result.inputs.push_back(moved[input] = result.add(graph.nodes[input]));
+  }
   for (const Graph::Output& output : graph.outputs) {
     for (std::vector<NodeId> waiting{output.node}; moved[output.node] == kNoId;) {
       const Node& node = graph.nodes[waiting.back()];
@@ -68,8 +69,9 @@ std::vector<const Statement*> TestCase::all(std::string_view keyword) const {
 
 const Statement* TestCase::only(std::string_view keyword) const {
   const std::vector<const Statement*> found = all(keyword);
-  if (found.size() > 1)
+  if (found.size() > 1) {
     throw SourceError(found[1]->keyword.span, fmt::format("a test has one `{}` at most", keyword));
+  }
   return found.empty() ? nullptr : found[0];
 }
 
@@ -84,8 +86,9 @@ void TestCase::read() {
   const auto make_context = [&](const OptionValues& from_file) -> const Context& {
     OptionValues values = library.target(settings_.target).options;
     values.insert(values.end(), from_file.begin(), from_file.end());
-    for (const Statement* set : all("set"))
+    for (const Statement* set : all("set")) {
       values.push_back(dsl::option_value(names, set->names[0], set->values[0]));
+    }
     return context_.emplace(library, kEvaluator, values);
   };
   const Statement* graph = only("graph");
@@ -123,8 +126,9 @@ void TestCase::judge(bool update) {
   for (const Statement* statement : fails) {
     const syntax::Name& text = statement->names[0];
     if (outcome_) fail(text.span, "the run did not fail");
-    if (!outcome_ && error_.find(text.text) == std::string::npos)
+    if (!outcome_ && error_.find(text.text) == std::string::npos) {
       fail(text.span, "the run failed in another way", error_);
+    }
   }
   if (!outcome_ && fails.empty()) failures_ += error_ + "\n";
   if (!outcome_) return;
@@ -163,8 +167,9 @@ void TestCase::judge_statement(const Statement& statement, bool update) {
 void TestCase::judge_firing(const Statement& statement) {
   for (const syntax::Name& name : statement.names) {
     size_t matched = 0;
-    for (const size_t rule : rules_named(rules_.library(), name))
+    for (const size_t rule : rules_named(rules_.library(), name)) {
       matched += outcome_->report.rules[rule].matched;
+    }
     if ((matched > 0) == (statement.keyword.text == "fires")) continue;
     if (matched > 0) {
       fail(name.span, fmt::format("{} fired at {}", name.text, counted(matched, "place")));
@@ -199,8 +204,10 @@ void TestCase::judge_patterns(const Statement& expect) {
       const auto input =
           std::ranges::find(graph.inputs, name, [&](NodeId id) { return graph.nodes[id].name; });
       const Value& found = interpreter[check.index];
-      if (input == graph.inputs.end() || found == Value::term(workspace.canonical(workspace.node_of(*input))))
+      if (input == graph.inputs.end() ||
+          found == Value::term(workspace.canonical(workspace.node_of(*input)))) {
         continue;
+      }
       miss = {check.span,
               fmt::format("this is {}, not the input",
                           found.is(Value::Kind::kTerm) ? names.place(found.id()) : found.text()),

@@ -59,8 +59,9 @@ void check_yields(const ValueCheck& check, std::span<const Evaluated> outputs) {
     if (output.is_compound) throw SourceError(span, "the output is no tensor: it has items");
     if (!output.tensor) throw SourceError(span, "the output is no tensor: " + output.problem);
     const Evaluated wanted{tensor_of(check, written[index], output.tensor->type(), false)};
-    if (const auto found = difference(wanted, output, kWrittenDigits))
+    if (const auto found = difference(wanted, output, kWrittenDigits)) {
       throw SourceError(span, "the graph yields another value: " + *found);
+    }
   }
 }
 
@@ -73,12 +74,14 @@ bool compare_values(const ValueCheck& check, const Graph& before, const Graph& a
   const Graph rewritten = with_static_extents(after, sizes);
   // A given input may be of a type that cannot be sampled, so it gets a stand-in that can.
   for (size_t index = 0; index < given.size(); ++index) {
-    if (!given[index].is_absent())
+    if (!given[index].is_absent()) {
       original.nodes[original.inputs[index]].type = Type::of_shape(Element::kBool, {});
+    }
   }
   if (!can_sample(original)) {
-    if (check.yields)
+    if (check.yields) {
       throw SourceError(check.yields->keyword.span, "an input has neither a full type nor a `given` value");
+    }
     return false;
   }
 

@@ -26,8 +26,9 @@ void retype(Node& leaf, Element element, const Shape& shape) {
   const Tensor& old = leaf.literal();
   if (old.element() == element && old.shape() == shape) return;
   Tensor tensor(element, shape);
-  for (int64_t index = 0; index < tensor.count() && old.count() > 0; ++index)
+  for (int64_t index = 0; index < tensor.count() && old.count() > 0; ++index) {
     tensor.set(index, old.real(index % old.count()));
+  }
   set_literal(leaf, std::move(tensor));
 }
 

@@ -72,14 +72,16 @@ class Inquiry {
     }
     for (const Choice::Item& item : choice_.items) {
       const uint32_t maker = saturator_.maker(item.node);
-      if (rule.recipe && maker != kNoId && &workspace_.context().library().rules[maker] == &rule)
+      if (rule.recipe && maker != kNoId && &workspace_.context().library().rules[maker] == &rule) {
         chosen.insert(item.of);
+      }
     }
 
     std::vector<const Attempt*> won;
     std::vector<const Attempt*> lost;
-    for (const Attempt& match : matches)
+    for (const Attempt& match : matches) {
       (chosen.contains(match.root) || rule.is_nofold || !ran ? won : lost).push_back(&match);
+    }
     const char* const verb = rule.is_nofold ? "It matched" : "It matched and was chosen";
     list(ran ? verb : "It would match", won, [](const Attempt&) { return ""; });
     list("It matched but was not chosen", lost, [&](const Attempt& match) -> std::string {
@@ -88,8 +90,9 @@ class Inquiry {
         return ": " + why_not_chosen(workspace_, choice_, target_, names_, *found->second);
       }
       if (match.is_there) return ": its result was there already";
-      if (workspace_.facts(match.root).constant)
+      if (workspace_.facts(match.root).constant) {
         return ": the value is a constant, which rules leave to folding";
+      }
       return ": the term arose only after the rule's phase had ended";
     });
   }

@@ -14,8 +14,9 @@ std::string type_text(const Type& type) {
   if (!type.has_rank()) return type.text();
   const int fresh = Extent::fresh("any").vagueness();
   std::vector<Extent> extents;
-  for (const Extent& extent : type.extents())
+  for (const Extent& extent : type.extents()) {
     extents.push_back(extent.vagueness() < fresh ? extent : Extent());
+  }
   return Type::tensor(type.element(), std::move(extents)).text();
 }
 

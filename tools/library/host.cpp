@@ -78,8 +78,9 @@ class Inquiry {
       for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(classes[next])) {
         for (const Id operand : workspace_.graph().operands(entry.node)) {
           const Id below = workspace_.canonical(operand);
-          if (!is_available(below) && std::ranges::find(classes, below) == classes.end())
+          if (!is_available(below) && std::ranges::find(classes, below) == classes.end()) {
             classes.push_back(below);
+          }
         }
       }
     }

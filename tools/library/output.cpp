@@ -26,8 +26,9 @@ bool picks_format(const Target& target, const std::filesystem::path& path) {
 
 std::string write_output(const Job& job, const Outcome& outcome, const BackEnd& back_end,
                          const std::filesystem::path& path) {
-  if (!picks_format(job.target(), path))
+  if (!picks_format(job.target(), path)) {
     throw Error("the name '{}' picks no format: end it in .onnx or .ir", path.string());
+  }
   if (path.extension() == ".onnx") {
     onnx_io::write(job.context(), outcome.graph, outcome.partitions, path);
     return {};

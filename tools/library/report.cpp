@@ -16,12 +16,14 @@ std::string json_report(const Job& job, const Outcome& outcome) {
       {"phases", Json::array()},
       {"rules", Json::object()},
       {"partitions", Json::array()}};
-  for (const auto& [stage, seconds] : outcome.report.stages)
+  for (const auto& [stage, seconds] : outcome.report.stages) {
     report["stages"][stage] = report["stages"].value(stage, 0.0) + seconds;
+  }
   for (const PhaseReport& phase : outcome.report.phases) {
     Json iterations = Json::array();
-    for (const auto& [nodes, classes] : phase.iterations)
+    for (const auto& [nodes, classes] : phase.iterations) {
       iterations.push_back({{"nodes", nodes}, {"classes", classes}});
+    }
     report["phases"].push_back({{"name", phase.name},
                                 {"seconds", phase.seconds},
                                 {"stop", kStops[static_cast<size_t>(phase.stop)]},

@@ -40,8 +40,9 @@ std::string partitions(const Outcome& outcome) {
     on_host -= operations;
   }
   std::string text;
-  for (const auto& [device, share] : devices)
+  for (const auto& [device, share] : devices) {
     text += fmt::format("{} on {} ({}), ", share.partitions, device, nodes(share.operations));
+  }
   return fmt::format("partitions: {}{} on the host\n", text.empty() ? "none, " : text, nodes(on_host));
 }
 

@@ -51,8 +51,9 @@ using Findings = std::map<RuleKey, Finding>;
 Survey survey(const Suite& suite, const Flags& flags) {
   Survey found;
   for (const Rule& rule : suite.rules().library().rules) {
-    if (suite.owns(rule) && !rule.is_nofold && rule.name.find(flags.filter) != std::string::npos)
+    if (suite.owns(rule) && !rule.is_nofold && rule.name.find(flags.filter) != std::string::npos) {
       found.owned.push_back(suite.key(rule));
+    }
   }
   for (const syntax::Declaration* declaration : suite.tests()) {
     TestCase test(suite.rules(), *declaration);
@@ -69,8 +70,9 @@ void collect_seeds(const Workspace& workspace, const Rule& rule, std::vector<Ins
     any_match(workspace, rule.pattern, id, [&](const Match& match) {
       Interpreter interpreter(draft, rule.frame_size);
       if (!bind(interpreter, rule, match) || build_right_side(interpreter, rule, id) == kNoId) return false;
-      if (std::optional<Graph> graph = cut_instance(draft, rule, match))
+      if (std::optional<Graph> graph = cut_instance(draft, rule, match)) {
         seeds.push_back({&workspace.context(), std::move(*graph)});
+      }
       return true;
     });
     if (seeds.size() >= enough) return;
@@ -78,8 +80,9 @@ void collect_seeds(const Workspace& workspace, const Rule& rule, std::vector<Ins
 }
 
 std::string why_unchecked(const Soundness& soundness) {
-  if (soundness.applied == 0)
+  if (soundness.applied == 0) {
     return "no instance was found that it applies to; a test that fires it gives one";
+  }
   return soundness.unevaluated.empty() ? "its operands have no values" : soundness.unevaluated;
 }
 
@@ -119,8 +122,9 @@ Findings check_suite(const Suite& suite, const std::set<RuleKey>& keys, const Fl
   for (const syntax::Declaration* declaration : suite.tests()) {
     tests.emplace_back(suite.rules(), *declaration)
         .run([&](const Workspace& workspace, const Saturator&, const Choice&) {
-          for (size_t index = 0; index < rules.size(); ++index)
+          for (size_t index = 0; index < rules.size(); ++index) {
             collect_seeds(workspace, *rules[index], seeds[index]);
+          }
         });
   }
   const ReferenceEvaluator evaluator;
@@ -182,8 +186,9 @@ int run(const Flags& flags) {
   {
     Progress progress("checking", total);
     parallel_for(files.size(), [&](size_t index) {
-      if (!shares[index].empty())
+      if (!shares[index].empty()) {
         findings[index] = check_suite(Suite(files[index], flags.rules), shares[index], flags, progress);
+      }
     });
   }
   Findings all;
@@ -197,8 +202,9 @@ int run(const Flags& flags) {
   std::string summary =
       fmt::format("{}: {} held, {} failed, {} unchecked", counted(all.size(), "rule"),
                   counts[Finding::Kind::kSound], unsound, counts[Finding::Kind::kUnchecked]);
-  if (const size_t doubtful = counts[Finding::Kind::kDoubtful])
+  if (const size_t doubtful = counts[Finding::Kind::kDoubtful]) {
     summary += fmt::format(", {} doubtful", doubtful);
+  }
   fmt::print(stderr, "{}\n", coloured(unsound > 0 ? Colour::kRed : Colour::kGreen, summary));
   return unsound > 0 ? 1 : 0;
 }

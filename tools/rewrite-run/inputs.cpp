@@ -13,16 +13,18 @@ std::vector<Tensor> read_inputs(const Graph& graph, const fs::path& folder) {
   std::vector<Tensor> inputs(graph.inputs.size());
   const auto first_free = [&](const auto& fits) {
     size_t place = 0;
-    while (place < inputs.size() && !(inputs[place].is_absent() && fits(graph.nodes[graph.inputs[place]])))
+    while (place < inputs.size() && !(inputs[place].is_absent() && fits(graph.nodes[graph.inputs[place]]))) {
       ++place;
+    }
     return place;
   };
   for (size_t index = 0; fs::exists(data_file(folder, "input", index)); ++index) {
     const fs::path path = data_file(folder, "input", index);
     const onnx_io::NamedTensor given = onnx_io::read_tensor(path);
     size_t place = first_free([&](const Node& input) { return input.name == given.name; });
-    if (place == inputs.size())
+    if (place == inputs.size()) {
       place = first_free([](const Node& input) { return !onnx_io::default_value(input); });
+    }
     if (place == inputs.size()) throw Error("{}: the graph has no input left for this tensor", path.string());
     const Node& input = graph.nodes[graph.inputs[place]];
     if (!join(input.type, given.tensor.type())) {

@@ -37,8 +37,9 @@ Job JobFlags::load() const {
   for (const std::string& set : sets) request.sets.push_back(split_assignment(set, "--set OPTION=VALUE"));
   for (const std::string& dim : dims) {
     const auto [name, size] = split_assignment(dim, "--dim NAME=SIZE");
-    if (!absl::SimpleAtoi(size, &request.sizes.emplace_back(name, 0).second))
+    if (!absl::SimpleAtoi(size, &request.sizes.emplace_back(name, 0).second)) {
       wrong_usage(fmt::format("'{}' is no size", size));
+    }
   }
   const Stopwatch stopwatch;
   return {load_rules(home_folder(), settings.target, rules), request, stopwatch};

@@ -54,8 +54,9 @@ std::string quotation(const Declaration& declaration, std::span<const syntax::To
   if (const auto* rule = std::get_if<syntax::Rule>(&declaration.form)) {
     return rule->name.text.empty() ? "" : after(rule->name, end, tokens);
   }
-  if (const auto* trait = std::get_if<syntax::Trait>(&declaration.form))
+  if (const auto* trait = std::get_if<syntax::Trait>(&declaration.form)) {
     return after(trait->name, end, tokens);
+  }
   return {};
 }
 
@@ -92,8 +93,9 @@ class Lister {
 
   // The remark goes between the name and the quotation.
   void entry(std::string_view kind, const syntax::Name& name, std::string_view remark = {}) {
-    if (kind != flags_.kind || name.text.empty() || name.text.find(flags_.filter) == std::string::npos)
+    if (kind != flags_.kind || name.text.empty() || name.text.find(flags_.filter) == std::string::npos) {
       return;
+    }
     ++shown_;
     const size_t quoted = doc_.find('\n') + 1;
     fmt::print("{}{}{}{}    {}\n", name.text, remark, doc_.substr(0, quoted),
@@ -104,8 +106,9 @@ class Lister {
     if (flags_.kind != "options") return;
     const uint32_t index = names_.find(dsl::Names::Space::kOption, option.name.text, option.name.span)->index;
     std::string values = " = " + context_.option(index).text();
-    if (!option.allowed.absent())
+    if (!option.allowed.absent()) {
       values += " in " + dsl::evaluate_closed(names_, context_, option.allowed).text();
+    }
     entry("options", option.name, values);
   }
 

@@ -41,8 +41,9 @@ size_t write_updates(const std::vector<TestCase::Update>& updates, const Suite& 
     const auto holds = [&](const syntax::Declaration* test) {
       return test->span.begin <= update.span.begin && update.span.end <= test->span.end;
     };
-    if (std::ranges::count_if(suite.tests(), holds) > 1)
+    if (std::ranges::count_if(suite.tests(), holds) > 1) {
       throw SourceError(update.span, "--update cannot rewrite a graph in a table");
+    }
     last_first[update.span.begin] = &update;
   }
   if (updates.empty()) return 0;
@@ -95,8 +96,10 @@ size_t report_unfired(std::span<const FileRun> runs) {
   size_t count = 0;
   for (const FileRun& run : runs) {
     for (const auto& [key, place] : run.owned) {
-      if (std::ranges::any_of(runs, [&key = key](const FileRun& other) { return other.fired.contains(key); }))
+      if (std::ranges::any_of(runs,
+                              [&key = key](const FileRun& other) { return other.fired.contains(key); })) {
         continue;
+      }
       text += fmt::format("  {}: {}\n", place, key.name);
       ++count;
     }

@@ -17,8 +17,9 @@ std::vector<Filter> read_filters(const Site& site) {
   for (int i = 0; i < outputs; ++i) {
     const auto parameter = [&](int operand) {
       const Tensor& tensor = site.literal(operand);
-      if (tensor.count() != 1 && tensor.count() != outputs)
+      if (tensor.count() != 1 && tensor.count() != outputs) {
         throw Declined{"a parameter does not fit the weights"};
+      }
       return tensor.real(tensor.count() == 1 ? 0 : i);
     };
     filters[i] = {.codes = std::vector<uint8_t>(size),

@@ -31,8 +31,9 @@ const Tensor& Site::literal(int operand) const {
 }
 
 int Site::flip(int operand) const {
-  if (element(operand) != Element::kU8 && element(operand) != Element::kI8)
+  if (element(operand) != Element::kU8 && element(operand) != Element::kI8) {
     throw Declined{"the codes are not 8-bit"};
+  }
   return element(operand) == Element::kI8 ? 0x80 : 0;
 }
 

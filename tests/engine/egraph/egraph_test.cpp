@@ -32,8 +32,9 @@ struct Closure {
     while (true) {
       std::map<Term, size_t> seen;
       bool has_merged = false;
-      for (size_t index = 0; index < terms.size(); ++index)
+      for (size_t index = 0; index < terms.size(); ++index) {
         has_merged |= merge(seen.try_emplace(canonical(index), index).first->second, index);
+      }
       if (!has_merged) return seen.size();
     }
   }

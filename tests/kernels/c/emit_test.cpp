@@ -28,8 +28,9 @@ std::string main_source(const Graph& graph, std::span<const Tensor> inputs) {
     lines.add("static _Alignas(128) char y{0}[MODEL_OUTPUT_{0}_BYTES + 1];\noutputs[{0}] = y{0};", index);
   }
   lines.add("if (model_run(inputs, outputs, arena) != 0) return 1;");
-  for (size_t index = 0; index < graph.outputs.size(); ++index)
+  for (size_t index = 0; index < graph.outputs.size(); ++index) {
     lines.add("fwrite(y{0}, 1, sizeof y{0} - 1, stdout);", index);
+  }
   lines.close();
   return lines.text();
 }
@@ -106,8 +107,9 @@ TEST_CASE("a long chain of selections gives code of linear size") {
   constexpr int kLinks = 100;
   std::string text = "(x: f32[6], mask: bool[8], i: i64[8]) { h0 = pad(x, 0, pads = [1, 1]) ";
   text += GENERATE("", "+ take(x, i)");
-  for (int link = 0; link < kLinks; ++link)
+  for (int link = 0; link < kLinks; ++link) {
     text += fmt::format("\nh{0} = where(mask, sin(h{1}), cos(h{1}))", link + 1, link);
+  }
   const Emitted emitted = emit_and_check(testing::Workbench(), text + fmt::format(" return h{} }}", kLinks));
   CHECK(emitted.files[1].bytes.size() < 300 * kLinks);
 }
@@ -118,8 +120,9 @@ TEST_CASE("weights are expanded one at a time, and equal ones are stored once") 
     text += fmt::format("\nw{} = qnn.dequantize(tensor(i8[64, 64], {}), 0.25, tensor(i8[], 0))", layer,
                         layer % 2);
   }
-  for (int layer = 0; layer < 6; ++layer)
+  for (int layer = 0; layer < 6; ++layer) {
     text += fmt::format("\nx{0} = matmul(x{1}, w{1})", layer + 1, layer);
+  }
   const Emitted emitted = emit_and_check(testing::Workbench(), text + " return x6 }");
   CHECK(emitted.constant_bytes == 2 * 64 * 64);
   CHECK(emitted.arena_bytes < 2 * 64 * 64 * 4);

@@ -42,8 +42,9 @@ class DirectReading {
 
   void for_each_index(size_t first, size_t count, const std::function<void()>& visit) {
     if (count == 0) return visit();
-    for (variables_[first] = 0; variables_[first] < compute_.ranges[first]; ++variables_[first])
+    for (variables_[first] = 0; variables_[first] < compute_.ranges[first]; ++variables_[first]) {
       for_each_index(first + 1, count - 1, visit);
+    }
   }
 
   Lane load(const ScalarNode& node) {
@@ -170,8 +171,9 @@ TEST_CASE("a result of many tasks is whole at any thread count") {
   Tensor x(Element::kI64, {701, 1003});
   for (int64_t offset = 0; offset < x.count(); ++offset) x.set(offset, offset);
   Tensor expected(Element::kI64, {701, 1001});
-  for (int64_t offset = 0; offset < expected.count(); ++offset)
+  for (int64_t offset = 0; offset < expected.count(); ++offset) {
     expected.set(offset, offset / 1001 * 1003 + offset % 1001 + 2);
+  }
   with_threads(GENERATE(1, 3), [&] {
     CHECK((ReferenceEvaluator().run(shifted_rows(expected.shape(), 2), {&x, 1}) == expected));
     CHECK_FALSE(ReferenceEvaluator().run(shifted_rows(expected.shape(), 3), {&x, 1}).has_value());

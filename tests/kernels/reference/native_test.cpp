@@ -56,8 +56,9 @@ TEST_CASE("a long sum keeps its small terms") {
       "graph main(x: f32[1, 40001]) { return reduce_sum(x, axes = [1]), matmul(x, ones([40001, 1])) }");
   Tensor x(Element::kF32, {1, 40001});
   for (int64_t offset = 0; offset < x.count(); ++offset) x.set(offset, offset == 0 ? 0x1p24 : 1.0);
-  for (const Tensor& sum : testing::outputs_of(bench.context, graph, {&x, 1}))
+  for (const Tensor& sum : testing::outputs_of(bench.context, graph, {&x, 1})) {
     CHECK(sum.real(0) == 0x1p24 + 40000);
+  }
 }
 
 TEST_CASE("a reshape shares its operand's bytes") {
