@@ -111,6 +111,14 @@ Value reversed(const Site& site, Arguments arguments) {
   return Value::list({items.rbegin(), items.rend()});
 }
 
+Value accumulate(const Site& site, Arguments arguments) {
+  std::vector<Value> sums;
+  for (const Value& item : list(site, arguments[0])) {
+    sums.push_back(operate(site, Operator::kAdd, sums.empty() ? Value::integer(0) : sums.back(), item));
+  }
+  return Value::list(std::move(sums));
+}
+
 Value index_of(const Site& site, Arguments arguments) {
   const Arguments items = list(site, arguments[0]);
   for (int64_t i = 0; i < std::ssize(items); ++i) {
@@ -304,6 +312,7 @@ constexpr BuiltinFunction kFunctions[] = {
     {"zip", 1, kAny, zip},
     {"sorted", 1, 1, sorted},
     {"reversed", 1, 1, reversed},
+    {"accumulate", 1, 1, accumulate},
     {"index", 2, 2, index_of},
     {"sum", 1, 1, REWRITE_GIVES(fold(site, Operator::kAdd, Value::integer(0), list(site, first)))},
     {"prod", 1, 1, REWRITE_GIVES(fold(site, Operator::kMultiply, Value::integer(1), list(site, first)))},

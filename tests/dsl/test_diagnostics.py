@@ -251,9 +251,9 @@ def test_a_column_counts_characters(refusal, start, end):
     assert refusal(f"{start}# First.{end}{case}{end}") == wanted
 
 
-@pytest.mark.parametrize("walk", ["known(xs)", "xs[1:] == []", "[] in xs"])
+@pytest.mark.parametrize("walk", ["static(xs)", "xs == ys", "0 in ys"])
 def test_walks_over_a_list_count_as_steps(refusal, walk):
-    rules = f"rule r: relu(x) let xs = range(1000000) when all([{walk} for _ in xs]) => x"
+    rules = f"rule r: relu(x) let ys = range(100000) let xs = [-1, _, *ys[2:]] when all([{walk} for _ in ys]) => x"
     assert "this evaluation takes more than 50000000 steps" in refusal(rules)
 
 
@@ -267,7 +267,10 @@ def test_tuples_cannot_grow_without_bound(refusal, items, levels):
 def test_a_text_file_over_the_limit_is_not_read(rewrite_run, tmp_path):
     with open(tmp_path / "a.rules", "wb") as file:
         file.truncate(1 << 32)
-    assert "cannot read 'a.rules': it is over 4 GiB" in rewrite_run("check", "a.rules", status=1, cwd=tmp_path).stderr
+    assert (
+        "cannot read 'a.rules': it is over 4 GiB"
+        in rewrite_run("check", "a.rules", status=1, cwd=tmp_path).stderr
+    )
 
 
 def test_a_rule_that_equates_two_values_is_named(refusal):

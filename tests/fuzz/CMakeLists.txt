@@ -1,4 +1,4 @@
-# The libFuzzer targets, which tests/fuzz/run builds and runs. Other builds only compile them, so they keep up.
+# The libFuzzer targets, which `tools/dev fuzz` builds and runs. Other builds only compile them, so they keep up.
 foreach(name rules ir onnx)
   add_library(fuzzer_${name} OBJECT ${name}_fuzzer.cpp entry.cpp)
   target_compile_definitions(fuzzer_${name} PRIVATE REWRITE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

@@ -1,23 +1,29 @@
-// A `.ir` file through the parser and the printer, whose text must read back.
+// A `.ir` file through the parser, the default target and the printer, whose text must read back.
 #include "dsl/graph_reader.hpp"
 #include "dsl/printer.hpp"
+#include "engine/pipeline.hpp"
 #include "tests/fuzz/fuzzing.hpp"
 
 namespace rewrite::fuzzing {
 namespace {
 
-std::string reprint(const std::string& text) {
+enum class Work : uint8_t { kRead, kRewrite };
+
+std::string reprint(const std::string& text, Work work) {
   static const Standard standard;
   const dsl::GraphFile file({"fuzz.ir", text});
   const Context context(standard.rules.library(), standard.evaluator, file.options(standard.rules.names()));
-  return print_ir(context, file.graph(standard.rules.names(), context));
+  const Graph graph = file.graph(standard.rules.names(), context);
+  return print_ir(context, work == Work::kRead ? graph : optimize(context, graph, {}).graph);
 }
 
 }  // namespace
 
 void fuzz(const std::string& text) {
-  const std::string printed = reprint(text);
-  must_succeed([&] { reprint(printed); });
+  for (const Work work : {Work::kRead, Work::kRewrite}) {
+    const std::string printed = reprint(text, work);
+    must_succeed([&] { reprint(printed, Work::kRead); });
+  }
 }
 
 }  // namespace rewrite::fuzzing

@@ -292,3 +292,9 @@ def test_unknown_forms_of_one_op_come_back_through_a_text_file(parse, rewrite_ru
     rewrite_run("text.ir", "-o", "out.onnx", cwd=tmp_path)
     after = onnx.load(tmp_path / "out.onnx").graph.node
     assert [(n.op_type, n.attribute) for n in after] == [(n.op_type, n.attribute) for n in model.graph.node]
+
+
+def test_a_split_into_very_many_parts_is_no_quadratic_work(parse, rewrite):
+    parts = ", ".join(f"p{n}" for n in range(30_000))
+    model = parse(f"(float[30000] x) => (float[1] p29999) {{ {parts} = Split(x) }}")
+    assert op_types(rewrite(model).graph) == ["Slice"]
