@@ -5,6 +5,7 @@
 #include "engine/extract/assemble.hpp"
 #include "engine/extract/credit.hpp"
 #include "engine/extract/fallback.hpp"
+#include "engine/limits.hpp"
 #include "engine/rewrite/saturator.hpp"
 #include "engine/support/stopwatch.hpp"
 
@@ -13,7 +14,7 @@ namespace {
 
 constexpr size_t kSpareNodes = 100'000;
 constexpr size_t kGrowth = 10;
-constexpr int kMostLegalizingRounds = 16;
+constexpr size_t kStepsPerNode = 500;
 
 class Run {
  public:
@@ -46,8 +47,12 @@ class Run {
 
   void saturate(bool mandatory_only) {
     const auto default_limit = [&] { return kSpareNodes + kGrowth * workspace_.graph().node_count(); };
-    const Saturator::Budget budget{settings_.max_iterations, settings_.max_nodes.value_or(default_limit()),
-                                   settings_.back_off};
+    const size_t nodes = settings_.max_nodes.value_or(default_limit());
+    const size_t steps = kStepsPerNode * std::clamp<size_t>(nodes, default_limit(), kNoId);
+    const Saturator::Budget budget{.iterations = settings_.max_iterations,
+                                   .nodes = nodes,
+                                   .back_off = settings_.back_off,
+                                   .steps = static_cast<int64_t>(steps)};
     for (const uint32_t index : target_.phases) {
       const Phase& phase = context_.library().phases[index];
       if (phase.rules.empty() || (mandatory_only && !phase.mandatory)) continue;
@@ -74,7 +79,7 @@ class Run {
     try {
       return choose(workspace_, target_, restriction_);
     } catch (const Error&) {
-      if (++legalizing_rounds_ > kMostLegalizingRounds ||
+      if (++legalizing_rounds_ > kDeepestLegalization ||
           !legalize_rejected(workspace_, target_, restriction_)) {
         throw;
       }

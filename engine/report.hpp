@@ -7,7 +7,7 @@
 
 namespace rewrite {
 
-enum class Stop : uint8_t { kSaturated, kIterationLimit, kNodeLimit };
+enum class Stop : uint8_t { kSaturated, kIterationLimit, kNodeLimit, kWorkLimit };
 
 struct PhaseReport {
   struct Size {

@@ -15,7 +15,6 @@ class Chooser {
   Chooser(const Workspace& workspace, const Target& target, Restriction restriction)
       : workspace_(workspace),
         graph_(workspace.graph()),
-
         target_(target),
         costs_(workspace, target, restriction),
         device_count_(static_cast<uint32_t>(costs_.devices().size())),

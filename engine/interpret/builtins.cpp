@@ -94,6 +94,7 @@ Value zip(const Site& site, Arguments arguments) {
 
 Value sorted(const Site& site, Arguments arguments) {
   const Arguments given = list(site, arguments[0]);
+  site.spend(std::ssize(given) * static_cast<int64_t>(std::bit_width(given.size())));
   if (!is_static(arguments[0])) return Value::unknown();
   for (const Value& item : given) {
     if (!item.is_number() || std::isnan(item.real())) site.expected("numbers", item);

@@ -72,7 +72,7 @@ std::optional<Tensor> Constant::compute(const Thunk& thunk) {
     return tensor;
   }
 
-  Draft draft(*thunk.context, nullptr, thunk.nesting + 1);
+  Draft draft(*thunk.context, nullptr, thunk.nesting);
   Operands terms;
   for (Tensor& operand : operands) terms.push_back(draft.literal(std::move(operand)));
   const Value meaning = draft.legalize(head, terms);
@@ -83,7 +83,7 @@ std::optional<Tensor> Constant::compute(const Thunk& thunk) {
     throw SourceError(head.op->span, fmt::format("the legalization of {} gives {}, but the op's type is {}",
                                                  head.op->name, facts.type.text(), thunk.type.text()));
   }
-  const Tensor* tensor = facts.constant->get();
+  const Tensor* tensor = facts.tensor();
   return tensor ? std::optional(*tensor) : std::nullopt;
 }
 

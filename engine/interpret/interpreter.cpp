@@ -43,6 +43,7 @@ std::string Interpreter::Refusal::reason() const {
 Value Interpreter::list_of(std::span<const Id> terms) const {
   std::vector<Value> items;
   items.reserve(terms.size());
+  draft_.steps += std::ssize(terms);
   for (const Id term : terms) items.push_back(draft_.value_of(term));
   return Value::list(std::move(items));
 }

@@ -120,7 +120,7 @@ Value equality(const Site& site, const Value& left, const Value& right) {
     return is_known(left) && left == right ? Value::boolean(true) : Value::unknown();
   }
   if (!left.is(Kind::kList) || !right.is(Kind::kList)) return Value::boolean(left == right);
-  site.spend(std::ssize(left.items()) / kItemsPerStep + 1);
+
   Value all = Value::boolean(left.items().size() == right.items().size());
   for (size_t i = 0; i < left.items().size() && !all.is_false(); ++i) {
     all = logic(site, kAnd, all, operate(site, kEqual, left.items()[i], right.items()[i]));
@@ -130,7 +130,7 @@ Value equality(const Site& site, const Value& left, const Value& right) {
 
 Value membership(const Site& site, const Value& item, const Value& list) {
   if (!list.is(Kind::kList)) site.expected("a list", list);
-  site.spend(std::ssize(list.items()) / kItemsPerStep);
+
   Value any = Value::boolean(false);
   for (const Value& other : list.items()) {
     any = logic(site, kOr, any, operate(site, kEqual, item, other));
@@ -220,6 +220,7 @@ const Value* first_missing(std::span<const Value> values) {
 }
 
 Value operate(const Site& site, Operator op, const Value& left, const Value& right) {
+  site.spend(1);
   if (left.is(Kind::kFailure)) return left;
   if (right.is(Kind::kFailure)) return right;
   if (op == kAnd || op == kOr) return logic(site, op, left, right);

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "engine/support/error.hpp"
+#include "engine/support/interrupts.hpp"
 
 namespace rewrite::onnx_io {
 namespace {
@@ -179,6 +180,8 @@ void Document::save(const fs::path& path) {
     write_data(data.emplace(beside), beside.filename().string());
   }
   write_model(file);
+  // An earlier model of this name would not fit the new data.
+  const HeldInterrupts held;
   file.close();
   if (data) data->commit();
   file.commit();

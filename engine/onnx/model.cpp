@@ -23,6 +23,11 @@ Graph Model::graph(const Context& context) const {
   }
 }
 
+bool holds_data_of(const std::filesystem::path& file, const Graph& graph) {
+  const auto* origin = origin_as<onnx::GraphProto>(graph.origin);
+  return origin && origin->source->external_files().holds(file);
+}
+
 std::optional<Tensor> default_value(const Node& input) {
   const auto* origin = origin_as<onnx::TensorProto>(input.origin);
   const Tensor* tensor = origin ? origin->source->tensor(origin->message) : nullptr;

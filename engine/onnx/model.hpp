@@ -26,6 +26,9 @@ class Model {
   std::shared_ptr<const Source> source_;
 };
 
+// Whether the file holds external data of the model that the graph was read from.
+bool holds_data_of(const std::filesystem::path& file, const Graph& graph);
+
 // The initializer that an input has when the caller gives it no value.
 std::optional<Tensor> default_value(const Node& input);
 

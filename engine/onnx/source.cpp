@@ -78,8 +78,9 @@ Source::Source(std::filesystem::path path)
       model_(create<onnx::ModelProto>(arena_)),
       external_files_(path_) {
   const MappedFile file = map_file(path_);
+  refuse_lfs_pointer(file.text(), path_);
   try {
-    parse({reinterpret_cast<const char*>(file.data.get()), file.size});
+    parse(file.text());
     shorten_default_domain(*model_->mutable_opset_import());
     for (onnx::FunctionProto& function : *model_->mutable_functions()) {
       functions_.emplace(function.domain(), function.name());
@@ -95,15 +96,16 @@ Source::Source(std::filesystem::path path)
 
 void Source::parse(std::string_view bytes) {
   if (bytes.empty()) throw Error("the file is empty");
-  if (bytes.starts_with("version https://git-lfs")) {
-    throw Error("this is a Git LFS pointer, not a model: fetch the model with `git lfs pull`");
-  }
   if (bytes.size() > INT_MAX) throw Error("an ONNX file cannot be over 2 GB: its weights must be external");
   if (!model_->ParseFromArray(bytes.data(), static_cast<int>(bytes.size())) || !model_->has_graph()) {
     throw Error("this is not an ONNX model, or it is cut short, damaged or nested too deeply");
   }
   if (model_->opset_import().empty()) {
     throw Error("the model imports no operator set: it is cut short, or older than IR version 3");
+  }
+  for (const onnx::OperatorSetIdProto& import : model_->opset_import()) {
+    const bool is_default = import.domain().empty() || import.domain() == kLongDefaultDomain;
+    if (is_default && import.version() < 1) throw Error("there is no opset {}", import.version());
   }
   if (!model_->training_info().empty()) {
     throw Error("the model holds a training algorithm, which rewriting would break: export it for inference");

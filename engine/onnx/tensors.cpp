@@ -117,7 +117,8 @@ const MappedFile& ExternalFiles::open(const std::string& location) {
     throw Error("its data is in {}, which is not a relative path within the model's folder", quote(location));
   }
   const MappedFile& mapped = files_[location] = map_file(file);
-  mappings_[reinterpret_cast<const char*>(mapped.data.get())] = mapped.size;
+  refuse_lfs_pointer(mapped.text(), location);
+  mappings_[mapped.text().data()] = mapped.size;
   return mapped;
 }
 
@@ -180,7 +181,7 @@ void internalize(onnx::TensorProto& message, ExternalFiles& files) {
   const bool is_sized = message.data_type() > 0 && message.data_type() < kElementCount;
   const MappedFile bytes =
       files.bytes_of(message, is_sized ? std::optional(size_of(outline(message))) : std::nullopt);
-  message.set_raw_data(std::string(reinterpret_cast<const char*>(bytes.data.get()), bytes.size));
+  message.set_raw_data(std::string(bytes.text()));
   forget_location(message);
 }
 

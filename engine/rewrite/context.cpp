@@ -75,25 +75,27 @@ Value settle(const Context& context, const Option& option, const OptionValues& v
     throw SourceError(option.allowed.expression.span,
                       fmt::format("expected a list, but found {}", allowed.text()));
   }
-  const auto is_allowed = [&](const Value& value) {
-    return allowed.is_missing() ? fallback.is_none() || value.kind() == fallback.kind()
-                                : std::ranges::count(allowed.items(), value) > 0;
-  };
-  const auto refusal = [&](const Value& value) {
-    return fmt::format("the option {} cannot be {}: it takes {}", option.name, value.text(),
-                       allowed.is_missing() ? "a value like " + fallback.text() : "one of " + allowed.text());
-  };
-  if (!is_allowed(fallback)) throw SourceError(option.value.expression.span, refusal(fallback));
+  const auto given =
+      std::ranges::find(values | std::views::reverse, option.name, &OptionValues::value_type::first);
+  const bool is_default = given.base() == values.begin();
+  Value value = is_default ? fallback : given->second;
+  // `--set` cannot tell 1 from 1.0, so a given value takes the kind of the default.
+  if (fallback.is(Value::Kind::kFloat) && value.is(Value::Kind::kInteger)) value = Value::real(value.real());
 
-  Value settled = fallback;
-  for (const auto& [name, value] : values) {
-    if (name != option.name) continue;
-    // `--set` cannot tell 1 from 1.0, so a given value takes the kind of the default.
-    settled = fallback.is(Value::Kind::kFloat) && value.is(Value::Kind::kInteger) ? Value::real(value.real())
-                                                                                  : value;
-    if (!is_allowed(settled)) throw Error("{}", refusal(settled));
-  }
-  return settled;
+  const auto is_same = [&](const Value& other) {
+    const bool mixes_numbers = (value.is(Value::Kind::kFloat) && other.is(Value::Kind::kInteger)) ||
+                               (value.is(Value::Kind::kInteger) && other.is(Value::Kind::kFloat));
+    return mixes_numbers ? value.real() == other.real() : value == other;
+  };
+  const bool fits = allowed.is_missing() ? fallback.is_none() || value.kind() == fallback.kind()
+                                         : std::ranges::any_of(allowed.items(), is_same);
+  // A default of none says that the option is not set.
+  if (fits || (is_default && value.is_none())) return value;
+  const std::string refusal =
+      fmt::format("the option {} cannot be {}: it takes {}", option.name, value.text(),
+                  allowed.is_missing() ? "a value like " + fallback.text() : "one of " + allowed.text());
+  if (is_default) throw SourceError(option.value.expression.span, refusal);
+  throw Error("{}", refusal);
 }
 
 }  // namespace

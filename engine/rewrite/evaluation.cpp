@@ -16,7 +16,7 @@ Evaluated value_of(const Draft& draft, Id term, const Op& op) {
   const Facts& facts = draft.facts(term);
   if (facts.type.is_absent()) return {Tensor()};
   if (facts.constant) {
-    if (const Tensor* tensor = facts.constant->get()) return {*tensor};
+    if (const Tensor* tensor = facts.tensor()) return {*tensor};
     return {.problem =
                 fmt::format("{} divides by zero or reads out of bounds, or is too much work", op.name)};
   }

@@ -39,6 +39,7 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
   const EGraph& graph = workspace_.graph();
   Schedule schedule(workspace_, phase, fidelity);
   most_nodes_ = budget.nodes;
+  steps_left_ = budget.steps;
   while (true) {
     if (report.iterations.size() == budget.iterations) {
       report.stop = Stop::kIterationLimit;
@@ -46,7 +47,7 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
     }
     const uint64_t version = graph.version();
     const Id first_new = graph.id_count();
-    if (!iterate(schedule)) report.stop = Stop::kNodeLimit;
+    if (!iterate(schedule)) report.stop = steps_left_ < 0 ? Stop::kWorkLimit : Stop::kNodeLimit;
     const bool has_changed = graph.version() != version;
     if (has_changed) {
       workspace_.settle();
@@ -60,7 +61,7 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
       item.catches_up = budget.naive || item.rest > 0;
       item.rest = has_changed && item.rest > 0 ? item.rest - 1 : 0;
     }
-    if (is_saturated || report.stop == Stop::kNodeLimit) break;
+    if (is_saturated || report.stop != Stop::kSaturated) break;
     if (budget.back_off) back_off(schedule, first_new);
   }
   report.seconds = stopwatch.lap();
@@ -90,8 +91,10 @@ bool Saturator::iterate(const Schedule& schedule) {
     parallel_for(chunks.size(), [&](size_t chunk) {
       const std::span<const Snapshot::Entry> tail = wave.subspan(chunk * kChunk);
       search(workspace_, schedule, tail.first(std::min(tail.size(), kChunk)),
-             chunks[chunk].emplace(workspace_));
+             chunks[chunk].emplace(workspace_), steps_left_);
     });
+    // Whether a wave is too much work does not depend on the threads, so all of it is dropped or none.
+    if (steps_left_ < 0) return false;
     if (!apply(chunks, schedule) || (waiting_cells_ > kMostWaitingCells && !add_waiting(schedule))) {
       return false;
     }

@@ -22,6 +22,8 @@ class Saturator {
     size_t nodes;
     bool back_off = false;
     bool naive = false;  // Finds every match in every iteration, as a check on the usual way.
+    // Of the interpreter. Classes with many forms can match far more often than they grow.
+    int64_t steps = INT64_MAX;
   };
 
   explicit Saturator(Workspace& workspace);
@@ -36,7 +38,7 @@ class Saturator {
   std::vector<RuleReport> tally() const;
 
  private:
-  // Each says whether it stayed within `most_nodes_`.
+  // Each says whether it stayed within the budget.
   bool iterate(const Schedule& schedule);
   bool apply(std::span<std::optional<Findings>> wave, const Schedule& schedule);
   bool add_roots(const Schedule::Item& item, std::span<EGraph::Request> roots);
@@ -50,6 +52,7 @@ class Saturator {
   Workspace& workspace_;
   Folding folding_;
   size_t most_nodes_ = 0;
+  std::atomic<int64_t> steps_left_ = 0;
   std::vector<std::vector<std::vector<Id>>> waiting_;  // By item of the schedule: blocks of rows of inputs.
   size_t waiting_cells_ = 0;
   LargeVector<uint32_t> makers_;

@@ -13,6 +13,8 @@ using Roots = std::span<const Snapshot::Entry* const>;
 
 // Rows are looked up this many at a time, so that their cache misses overlap.
 constexpr size_t kBatch = 64;
+// What finding a match costs, in steps of the interpreter.
+constexpr int64_t kStepsPerMatch = 4;
 
 void note_match(Findings& findings, uint32_t rule, Id root) {
   if (findings.matched.empty() || findings.matched.back() != std::pair(rule, root)) {
@@ -96,12 +98,13 @@ void search_with_recipe(const Workspace& workspace, const Schedule::Item& item, 
 }
 
 void search_with_draft(const Workspace& workspace, const Schedule::Item& item, Roots roots,
-                       Findings& findings) {
+                       Findings& findings, std::atomic<int64_t>& steps_left) {
   const Rule& rule = *item.rule;
   Draft& draft = findings.draft;
   Match match;
   match.fit(rule.pattern);
   Matcher matcher(workspace.graph(), workspace.snapshot(), rule.pattern, match, [&] {
+    if (steps_left < 0) return;
     fill_heads(workspace.graph(), rule.pattern, match);
     const size_t kept = draft.size();
     const Id root = match.terms[0];
@@ -111,9 +114,11 @@ void search_with_draft(const Workspace& workspace, const Schedule::Item& item, R
                                              workspace.canonical(result) != workspace.canonical(root));
     if (result != kNoId) note_match(findings, item.index, root);
     if (is_news) findings.drafted.push_back({&item, result, match.nodes});
+    steps_left -= kStepsPerMatch + draft.steps;
     draft.truncate(is_news ? draft.size() : kept);
   });
   for (const Snapshot::Entry* root : roots) {
+    if (steps_left < 0) return;
     // Rounding differently would equate two values that are known to differ.
     if (rule.fidelity == Fidelity::kExact || !workspace.facts(root->id).constant) {
       matcher.search(*root, item.catches_up);
@@ -140,7 +145,7 @@ Schedule::Schedule(Workspace& workspace, const Phase& phase, Fidelity fidelity) 
 }
 
 void search(const Workspace& workspace, const Schedule& schedule, std::span<const Snapshot::Entry> roots,
-            Findings& findings) {
+            Findings& findings, std::atomic<int64_t>& steps_left) {
   std::vector<const Snapshot::Entry*> open;
   for (const Snapshot::Entry& root : roots) {
     if (!workspace.may_fold(root.id)) open.push_back(&root);
@@ -153,7 +158,11 @@ void search(const Workspace& workspace, const Schedule& schedule, std::span<cons
     for (const uint32_t position : items) {
       const Schedule::Item& item = schedule.items[position];
       if (item.rest > 0) continue;
-      (item.rule->recipe ? search_with_recipe : search_with_draft)(workspace, item, some, findings);
+      if (item.rule->recipe) {
+        search_with_recipe(workspace, item, some, findings);
+      } else {
+        search_with_draft(workspace, item, some, findings, steps_left);
+      }
       findings.seconds.emplace_back(item.index, stopwatch.lap());
     }
   };

@@ -57,7 +57,9 @@ inline ENode node_for(const Schedule::Item& item, size_t step, const Id* row) {
   return {item.heads[step], {operand(0), operand(1), operand(2)}};
 }
 
+// Counts the interpreter's steps off `steps_left`, which threads share. Once that is negative the search
+// gives up, and the findings are of no use: how far it got depends on the other threads.
 void search(const Workspace& workspace, const Schedule& schedule, std::span<const Snapshot::Entry> roots,
-            Findings& findings);
+            Findings& findings, std::atomic<int64_t>& steps_left);
 
 }  // namespace rewrite

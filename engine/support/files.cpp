@@ -9,6 +9,7 @@
 #include <cerrno>
 
 #include "engine/support/error.hpp"
+#include "engine/support/interrupts.hpp"
 
 namespace rewrite {
 namespace {
@@ -36,7 +37,13 @@ std::string read_file(const fs::path& path) {
     contents.append(buffer.data(), count);
   }
   if (std::ferror(stream.get())) fail("read", path);
+  refuse_lfs_pointer(contents, path);
   return contents;
+}
+
+void refuse_lfs_pointer(std::string_view bytes, const fs::path& path) {
+  if (!bytes.starts_with("version https://git-lfs")) return;
+  throw Error("'{}' is only a Git LFS pointer: fetch the file with `git lfs pull`", path.string());
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
@@ -119,6 +126,7 @@ void OutputFile::close() {
 }
 
 void OutputFile::commit() {
+  const HeldInterrupts held;
   close();
   if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail("write", path_);
   temporary_.clear();

@@ -14,6 +14,9 @@ namespace rewrite {
 // Refuses what a Span could not point into.
 std::string read_file(const std::filesystem::path& path);
 
+// Throws if these are the bytes that Git LFS leaves in place of a file that it has not fetched.
+void refuse_lfs_pointer(std::string_view bytes, const std::filesystem::path& path);
+
 // The file holds all of `contents` afterwards, or what it held before.
 void write_file(const std::filesystem::path& path, std::string_view contents);
 
@@ -21,6 +24,8 @@ void write_file(const std::filesystem::path& path, std::string_view contents);
 struct MappedFile {
   std::shared_ptr<const std::byte> data;
   size_t size = 0;
+
+  std::string_view text() const { return {reinterpret_cast<const char*>(data.get()), size}; }
 };
 
 MappedFile map_file(const std::filesystem::path& path);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -13,6 +14,9 @@
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
+#include <tbb/task_scheduler_observer.h>
+
+#include "engine/support/interrupts.hpp"
 #endif
 
 namespace rewrite {
@@ -38,7 +42,7 @@ void limit(size_t threads, const std::function<void()>& work) {
   struct Restorer {
     ~Restorer() { thread_limit = outer; }
     size_t outer;
-  } const restorer{std::exchange(thread_limit, threads)};
+  } const restorer{std::exchange(thread_limit, threads > 0 ? threads : thread_limit)};
   work();
 }
 
@@ -49,9 +53,22 @@ void spread(size_t count, const std::function<void(size_t)>& task) {
   tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, task); });
 }
 
+class Workers : public tbb::task_scheduler_observer {
+ public:
+  explicit Workers(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(true); }
+  ~Workers() override { observe(false); }
+
+  void on_scheduler_entry(bool is_worker) override {
+    if (is_worker) hold_interrupts();
+  }
+};
+
 void limit(size_t threads, const std::function<void()>& work) {
-  const tbb::global_control control(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena(static_cast<int>(threads)).execute(work);
+  std::optional<tbb::global_control> control;
+  if (threads > 0) control.emplace(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena arena(threads > 0 ? static_cast<int>(threads) : tbb::task_arena::automatic);
+  const Workers workers(arena);
+  arena.execute(work);
 }
 
 #endif
@@ -77,7 +94,6 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
 }
 
 void with_threads(size_t threads, const std::function<void()>& work) {
-  if (threads == 0) return work();
   // Starting and waking thousands of threads on a few cores would take longer than any run.
   constexpr size_t kMostPerCore = 16;
   limit(std::min(threads, kMostPerCore * std::max(1U, std::thread::hardware_concurrency())), work);

@@ -10,6 +10,7 @@
 #include <set>
 
 #include "engine/support/files.hpp"
+#include "engine/support/interrupts.hpp"
 #include "kernels/c/emit.hpp"
 
 namespace rewrite::c {
@@ -26,8 +27,7 @@ std::string entry_for(std::string_view name, std::string_view bytes) {
 }
 
 std::string entry_for(const fs::path& file) {
-  const MappedFile mapped = map_file(file);
-  return entry_for(file.filename().string(), {reinterpret_cast<const char*>(mapped.data.get()), mapped.size});
+  return entry_for(file.filename().string(), map_file(file).text());
 }
 
 Entries read_manifest(const fs::path& path) {
@@ -50,6 +50,7 @@ class FolderWriter {
     for (const File& file : emitted_.files) stage(file);
     for (const fs::path& manifest : outdated_) stage_manifest(manifest, others_[manifest]);
     stage_manifest(manifest_, written_);
+    const HeldInterrupts held;
     for (OutputFile& output : outputs_) output.close();
     // These go first, since only the earlier manifest knows of them.
     for (const std::string& entry : earlier_) remove_if_stale(entry);

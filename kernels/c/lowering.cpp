@@ -35,7 +35,8 @@ void check_inputs(const Graph& graph) {
     check_interface("input", input.name, input.type);
     if (is_static(input.type)) continue;
     if (!input.type.has_rank() || !std::ranges::all_of(input.type.extents(), [](const Extent& extent) {
-          return extent.is_static() || extent.as_symbol();
+          return extent.is_static() ||
+                 (extent.as_symbol() && extent.as_symbol()->kind == Symbol::Kind::kNamed);
         })) {
       throw Error(
           "C output needs static shapes, but the input '{}' is {}: give its extents sizes in the model, or "

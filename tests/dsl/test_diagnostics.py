@@ -251,7 +251,7 @@ def test_a_column_counts_characters(refusal, start, end):
     assert refusal(f"{start}# First.{end}{case}{end}") == wanted
 
 
-@pytest.mark.parametrize("walk", ["static(xs)", "xs == ys", "0 in ys"])
+@pytest.mark.parametrize("walk", ["static(xs)", "sorted(xs)"])
 def test_walks_over_a_list_count_as_steps(refusal, walk):
     rules = f"rule r: relu(x) let ys = range(100000) let xs = [-1, _, *ys[2:]] when all([{walk} for _ in ys]) => x"
     assert "this evaluation takes more than 50000000 steps" in refusal(rules)

@@ -78,6 +78,19 @@ Outcome Job::optimize(const Observer& observer) const {
   return outcome;
 }
 
+void Job::check_spares_input(const std::filesystem::path& path) const {
+  if (std::error_code missing; std::filesystem::equivalent(path, path_, missing)) {
+    throw Error("cannot write '{}': it is the input model", path.string());
+  }
+  check_spares_data(path);
+}
+
+void Job::check_spares_data(const std::filesystem::path& path) const {
+  if (onnx_io::holds_data_of(path, graph_)) {
+    throw Error("cannot write '{}': it holds the weights of {}", path.string(), path_);
+  }
+}
+
 void Job::naming_the_model(const std::function<void()>& work) const {
   try {
     work();

@@ -46,6 +46,11 @@ class Job {
   // Adds the name of the model's file to any error that `work` throws, as `optimize` does to its own.
   void naming_the_model(const std::function<void()>& work) const;
 
+  // Throws if writing to the path would destroy the model or its external data. A rewritten model may
+  // replace the one that it came from, so it needs only the second check.
+  void check_spares_input(const std::filesystem::path& path) const;
+  void check_spares_data(const std::filesystem::path& path) const;
+
  private:
   std::string path_;
   std::shared_ptr<const dsl::Rules> rules_;

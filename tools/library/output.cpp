@@ -29,17 +29,19 @@ std::string write_output(const Job& job, const Outcome& outcome, const BackEnd& 
   if (!picks_format(job.target(), path)) {
     throw Error("the name '{}' picks no format: end it in .onnx or .ir", path.string());
   }
+  job.check_spares_data(path);
   if (path.extension() == ".onnx") {
-    onnx_io::write(job.context(), outcome.graph, outcome.partitions, path);
+    job.naming_the_model([&] { onnx_io::write(job.context(), outcome.graph, outcome.partitions, path); });
     return {};
   }
   if (path.extension() == ".ir") {
-    write_file(path, print_ir(job.context(), outcome.graph));
+    job.naming_the_model([&] { write_file(path, print_ir(job.context(), outcome.graph)); });
     return {};
   }
   const c::Options options{.name = back_end.name, .kernel_folder = back_end.home / "kernels"};
   c::Emitted emitted;
   job.naming_the_model([&] { emitted = c::emit(job.context(), outcome.graph, back_end.hooks, options); });
+  for (const c::File& file : emitted.files) job.check_spares_input(path / file.name);
   c::write_folder(emitted, path);
   return c::summary(emitted);
 }

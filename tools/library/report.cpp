@@ -8,7 +8,7 @@ namespace rewrite {
 
 std::string json_report(const Job& job, const Outcome& outcome) {
   using Json = nlohmann::ordered_json;
-  constexpr std::array kStops{"saturated", "iteration limit", "node limit"};
+  constexpr std::array kStops{"saturated", "iteration limit", "node limit", "work limit"};
 
   Json report{
       {"nodes", {{"before", count_operations(job.graph())}, {"after", count_operations(outcome.graph)}}},

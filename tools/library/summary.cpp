@@ -67,14 +67,14 @@ std::string summary(const Job& job, const Outcome& outcome) {
   std::string text = fmt::format("nodes: {} -> {}\nrules chosen: {}\n", count_operations(job.graph()),
                                  count_operations(outcome.graph), leaders(all, &RuleReport::chosen, 6));
   if (has_device(job.target())) text += partitions(outcome);
+  constexpr std::array kLimits{"", "--max-iterations", "--max-nodes", "the work that --max-nodes allows"};
   bool is_saturated = true;
   for (const PhaseReport& phase : outcome.report.phases) {
     if (phase.stop == Stop::kSaturated) continue;
     is_saturated = false;
     text += fmt::format(
         "stopped: {} reached {} after {} iterations; the result is correct, but may not be the best\n",
-        phase.name, phase.stop == Stop::kNodeLimit ? "--max-nodes" : "--max-iterations",
-        phase.iterations.size());
+        phase.name, kLimits[static_cast<size_t>(phase.stop)], phase.iterations.size());
   }
   return text + (is_saturated ? "stopped: every phase saturated\n"
                               : fmt::format("most nodes made by: {}\n", leaders(all, &RuleReport::nodes, 3)));

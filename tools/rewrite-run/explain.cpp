@@ -23,6 +23,7 @@ void declare_explain(Command program) {
   command.option("--egraph", "FILE", flags->egraph, "Also write the final e-graph, as egraph-serialize JSON");
   command.run_on_threads([flags] {
     const Job job = flags->job.load();
+    job.check_spares_input(flags->egraph);
     job.optimize([&](const Workspace& workspace, const Saturator& saturator, const Choice& choice) {
       fmt::print("{}", explain(workspace, saturator, choice, flags->values));
       if (!flags->egraph.empty()) write_file(flags->egraph, serialize_egraph(workspace, job.target()));

@@ -1,4 +1,5 @@
 // The command line. Exit status: 0 done, 1 bad input or a failed test, 2 wrong usage.
+#include <csignal>
 #include <cstdio>
 #include <system_error>
 
@@ -32,6 +33,7 @@ int complain(const char* prefix, const char* message) {
 
 int main(int argc, char** argv) {
   using rewrite::cli::complain;
+  std::signal(SIGXFSZ, SIG_IGN);  // A write past `ulimit -f` then fails as on a full disk.
   try {
     const int status = rewrite::cli::dispatch(argc, argv, rewrite::cli::declare_commands);
     return std::fflush(stdout) == 0 ? status : complain("error: ", "cannot write to standard output");

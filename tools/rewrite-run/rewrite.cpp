@@ -39,6 +39,9 @@ bool is_one_file(const fs::path& first, const fs::path& second) {
         fmt::format("the name '{}' picks no format: end it in .onnx, .ir, .dot or .svg", flags.output));
   }
 
+  if (is_picture) job.check_spares_input(path);
+  job.check_spares_data(flags.report);
+
   auto [outcome, text] = finish(job);
   Stopwatch stopwatch;
   if (flags.verify) {

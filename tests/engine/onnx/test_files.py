@@ -2,7 +2,6 @@
 
 import os
 import resource
-import signal
 
 import numpy as np
 import onnx
@@ -167,7 +166,6 @@ def test_recursive_functions(refusal, parse):
 
 def test_a_failed_write_leaves_the_earlier_output_and_nothing_else(rewrite_run, parse, tmp_path):
     def limit_file_size():
-        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
         resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))
 
     onnx.save(parse("(float[1024] x) => (float[1024] y) { y = Add(x, w) }", w=WEIGHT), tmp_path / "in.onnx")
@@ -178,3 +176,34 @@ def test_a_failed_write_leaves_the_earlier_output_and_nothing_else(rewrite_run, 
     assert "cannot write" in done.stderr
     assert (tmp_path / "out.onnx").read_text() == "earlier"
     assert sorted(os.listdir(tmp_path)) == ["in.onnx", "out.onnx"]
+
+
+@pytest.mark.parametrize(
+    "location, command",
+    [
+        ("w.onnx", "in.onnx -o w.onnx"),
+        ("w.ir", "in.onnx -o w.ir"),
+        ("w.dot", "in.onnx -o w.dot"),
+        ("w.bin", "in.onnx -o out.onnx --report w.bin"),
+        ("w.bin", "explain in.onnx --egraph w.bin"),
+        ("model_weights.bin", "in.onnx -o . --target c --set c.text_weights=0"),
+    ],
+)
+def test_no_output_replaces_the_weights_of_the_input(rewrite_run, external, tmp_path, location, command):
+    (tmp_path / location).write_bytes(WEIGHT.tobytes())
+    (tmp_path / "in.onnx").write_bytes(external(location=location).SerializeToString())
+    assert "it holds the weights of in.onnx" in rewrite_run(*command.split(), status=1, cwd=tmp_path).stderr
+    assert (tmp_path / location).read_bytes() == WEIGHT.tobytes()
+    assert sorted(os.listdir(tmp_path)) == ["in.onnx", location]
+
+
+@pytest.mark.parametrize("command", ["in.onnx -o out.onnx", "big.ir -o out.onnx", "check big.rules"])
+def test_any_file_may_be_a_git_lfs_pointer(rewrite_run, external, tmp_path, command):
+    for name in ["big.bin", "big.ir", "big.rules"]:
+        (tmp_path / name).write_text("version https://git-lfs.github.com/spec/v1\n")
+    (tmp_path / "in.onnx").write_bytes(external(location="big.bin").SerializeToString())
+    assert "is only a Git LFS pointer" in rewrite_run(*command.split(), status=1, cwd=tmp_path).stderr
+
+
+def test_an_opset_below_one(refusal, parse):
+    assert "there is no opset 0" in refusal(parse("(float x) => (float y) { y = Relu(x) }", opset=0))

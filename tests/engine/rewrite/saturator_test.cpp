@@ -39,7 +39,8 @@ std::unique_ptr<dsl::Rules> load(std::string_view rules) {
 
 struct Trace {
   std::vector<std::pair<size_t, size_t>> sizes;  // Nodes and classes after each iteration.
-  std::vector<Id> cells;                         // The op, class and operands of each node.
+  Stop stop = Stop::kSaturated;
+  std::vector<Id> cells;  // The op, class and operands of each node.
 };
 
 Trace saturate(const dsl::Rules& rules, const std::string& text, const Saturator::Budget& budget) {
@@ -50,7 +51,7 @@ Trace saturate(const dsl::Rules& rules, const std::string& text, const Saturator
   const PhaseReport report =
       Saturator(workspace).run(rules.library().phases.front(), Fidelity::kExact, budget);
 
-  Trace trace;
+  Trace trace{.stop = report.stop};
   for (const auto& [nodes, classes] : report.iterations) trace.sizes.emplace_back(nodes, classes);
   const EGraph& egraph = workspace.graph();
   for (Id id = 0; id < egraph.id_count(); ++id) {
@@ -143,6 +144,18 @@ TEST_CASE("a sum saturates to one class for each subset and one node for each wa
   const Trace trace = saturate(*rules, kSumOfEight, {.iterations = 64, .nodes = SIZE_MAX});
   // With n = 8: 3^n - 2^(n + 1) + 1 sums and n inputs, in 2^n - 1 classes.
   CHECK(trace.sizes.back() == std::pair<size_t, size_t>(6561 - 512 + 1 + 8, 255));
+}
+
+TEST_CASE("the budget of work stops a run at the same node on 1, 2 and 8 threads") {
+  const auto rules = load(kGuardedSums);
+  const Saturator::Budget budget{.iterations = 64, .nodes = SIZE_MAX, .steps = 100'000};
+  std::vector<Trace> traces;
+  for (const size_t threads : {1, 2, 8}) {
+    with_threads(threads, [&] { traces.push_back(saturate(*rules, kSumOfEight, budget)); });
+    CHECK(traces.back().stop == Stop::kWorkLimit);
+    CHECK(traces.back().sizes.back().first > 1000);  // Enough for several threads to share.
+    CHECK(std::ranges::equal(traces.back().cells, traces.front().cells));
+  }
 }
 
 TEST_CASE("every node has the same id on 1, 2 and 8 threads") {

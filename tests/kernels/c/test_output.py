@@ -136,6 +136,10 @@ def test_names_from_an_onnx_file_stay_text(rewrite_run, tmp_path):
     assert all(path.read_bytes().isascii() for path in (tmp_path / "out").iterdir())
 
 
+def test_dim_is_not_offered_for_an_extent_with_no_name(emit):
+    assert "give its extents sizes in the model" in emit("graph main(x: f32[_, 3]) { return -x }", status=1)
+
+
 def test_a_dynamic_extent_needs_dim(emit, tmp_path):
     graph = "graph main(x: f32[batch, width]) { return -x }"
     assert "--dim batch=SIZE --dim width=SIZE" in emit(graph, status=1)

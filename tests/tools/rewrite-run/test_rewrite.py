@@ -144,6 +144,18 @@ def test_a_spent_budget_is_reported_and_the_result_is_right(run, tmp_path, flags
     assert_computes_the_model(tmp_path / "out.onnx")
 
 
+def test_rules_that_work_without_end_are_stopped(run, tmp_path):
+    (tmp_path / "busy.rules").write_text(
+        """for n in [1, 2, 3] {
+          rule busy_$n: sigmoid(x) let xs = range(100000) when all([static([_, xs]) for _ in xs[:4000]]) => x
+        }"""
+    )
+    result = run("model.ir -o out.onnx --rules busy.rules --report report.json")
+    assert "simplify reached the work that --max-nodes allows" in result.stderr
+    assert json.loads((tmp_path / "report.json").read_text())["phases"][0]["stop"] == "work limit"
+    assert_computes_the_model(tmp_path / "out.onnx")
+
+
 @pytest.mark.parametrize("flags", ["--max-iterations 0", "--max-nodes 0"])
 def test_no_budget_keeps_a_graph_from_being_written(run, tmp_path, flags):
     (tmp_path / "lowered.ir").write_text(
