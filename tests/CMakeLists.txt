@@ -29,6 +29,9 @@ foreach(script IN LISTS scripts)
     SKIP_RETURN_CODE 77)
 endforeach()
 
+# The slowest starts first.
+set_tests_properties(tools/test_authoring.py PROPERTIES COST 1000)
+
 include(${PROJECT_SOURCE_DIR}/tools/package/add_tests.cmake)
 rewrite_add_tests(rules ${PROJECT_SOURCE_DIR}/rules)
 rewrite_add_tests(language language)

@@ -28,3 +28,15 @@ def test_a_random_graph_keeps_its_results(rewrite_run, tmp_path, seed):
     for actual, expected in zip(infer(after, feed), infer(before, feed), strict=True):
         tolerance = 1e-4 * max(1, np.abs(expected).max())
         np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance, strict=True)
+
+
+@pytest.mark.parametrize("operands", ["inner, nothing", "nothing, inner"])
+def test_a_concatenation_with_an_empty_operand_comes_to_rest(rewrite_run, tmp_path, operands):
+    (tmp_path / "in.ir").write_text(f"""
+        graph main(x: f32[2], y: f32[3], nothing: f32[0]) {{
+          inner = concat(x, y, axis = 0)
+          return concat({operands}, axis = 0)
+        }}""")
+    summary = rewrite_run("in.ir", "-o", "out.onnx", cwd=tmp_path).stderr
+    assert "nodes: 2 -> 1" in summary
+    assert "every phase saturated" in summary
