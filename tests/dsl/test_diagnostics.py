@@ -121,7 +121,7 @@ RUNS = [
         "it leads back to itself",
     ),
     (
-        "fn f(a, n) => if n == 0 then a else f(«[a, a]», n - 1) rule r: relu(x) when f(1, 60) == f(1, 60) => x",
+        "fn f(a, n) => if n == 0 then a else f(«[a, a]», n - 1) rule r: relu(x) when f(1, 60) == [] => x",
         "this list holds more than 16777216 items in all",
         "",
     ),
@@ -253,7 +253,7 @@ def test_a_column_counts_characters(refusal, start, end):
 
 @pytest.mark.parametrize("walk", ["static(xs)", "sorted(xs)"])
 def test_walks_over_a_list_count_as_steps(refusal, walk):
-    rules = f"rule r: relu(x) let ys = range(100000) let xs = [-1, _, *ys[2:]] when all([{walk} for _ in ys]) => x"
+    rules = f"rule r: relu(x) let xs = [_, *range(100000)] when all([{walk} for _ in xs]) => x"
     assert "this evaluation takes more than 50000000 steps" in refusal(rules)
 
 
