@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <optional>
 #include <thread>
 #include <vector>
 
@@ -14,7 +13,6 @@
 #include <tbb/global_control.h>
 #include <tbb/parallel_for.h>
 #include <tbb/task_arena.h>
-#include <tbb/task_scheduler_observer.h>
 
 #include "engine/support/interrupts.hpp"
 #endif
@@ -42,33 +40,29 @@ void limit(size_t threads, const std::function<void()>& work) {
   struct Restorer {
     ~Restorer() { thread_limit = outer; }
     size_t outer;
-  } const restorer{std::exchange(thread_limit, threads > 0 ? threads : thread_limit)};
+  } const restorer{std::exchange(thread_limit, threads)};
   work();
 }
 
 #else
 
 void spread(size_t count, const std::function<void(size_t)>& task) {
+  const auto run = [&](size_t index) {
+    // Thread 0 is the caller's own. A task_scheduler_observer could do this, but TBB leaks its proxy.
+    thread_local bool is_held = false;
+    if (!is_held && tbb::this_task_arena::current_thread_index() > 0) {
+      hold_interrupts();
+      is_held = true;
+    }
+    task(index);
+  };
   // Isolation keeps a waiting thread from taking up an outer task that needs a lock which it holds.
-  tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, task); });
+  tbb::this_task_arena::isolate([&] { tbb::parallel_for(size_t{0}, count, run); });
 }
 
-class Workers : public tbb::task_scheduler_observer {
- public:
-  explicit Workers(tbb::task_arena& arena) : task_scheduler_observer(arena) { observe(true); }
-  ~Workers() override { observe(false); }
-
-  void on_scheduler_entry(bool is_worker) override {
-    if (is_worker) hold_interrupts();
-  }
-};
-
 void limit(size_t threads, const std::function<void()>& work) {
-  std::optional<tbb::global_control> control;
-  if (threads > 0) control.emplace(tbb::global_control::max_allowed_parallelism, threads);
-  tbb::task_arena arena(threads > 0 ? static_cast<int>(threads) : tbb::task_arena::automatic);
-  const Workers workers(arena);
-  arena.execute(work);
+  const tbb::global_control control(tbb::global_control::max_allowed_parallelism, threads);
+  tbb::task_arena(static_cast<int>(threads)).execute(work);
 }
 
 #endif
@@ -94,6 +88,7 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
 }
 
 void with_threads(size_t threads, const std::function<void()>& work) {
+  if (threads == 0) return work();
   // Starting and waking thousands of threads on a few cores would take longer than any run.
   constexpr size_t kMostPerCore = 16;
   limit(std::min(threads, kMostPerCore * std::max(1U, std::thread::hardware_concurrency())), work);
