@@ -8,7 +8,11 @@ namespace rewrite::cli {
 // Each is a list of words. Double quotes keep a word with spaces whole, and no shell is involved.
 struct Toolchain {
   std::string compiler = "zig cc";
-  std::string flags = "-target hexagon-linux-musl -mcpu=hexagonv66+hvxv66+hvx_length128b -O2";
+  // LLVM 20's vector combiner takes groups of loads in the order of their addresses in the compiler's memory,
+  // so with it the same C gives different code, and other counts of packets, from run to run.
+  std::string flags =
+      "-target hexagon-linux-musl -mcpu=hexagonv66+hvxv66+hvx_length128b -O2 "
+      "-mllvm -hexagon-vector-combine=false";
   std::string emulator = "qemu-hexagon -cpu v67";
 };
 
