@@ -37,7 +37,7 @@ endfunction()
 
 add_layer(rewrite_engine engine)
 target_link_libraries(rewrite_engine
-  PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::inlined_vector absl::strings
+  PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::inlined_vector absl::strings
   PRIVATE TBB::tbb onnx_proto ${eigen} ${json})
 
 add_layer(rewrite_dsl dsl)

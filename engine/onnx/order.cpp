@@ -1,5 +1,6 @@
 #include "engine/onnx/order.hpp"
 
+#include "engine/support/dependency_order.hpp"
 #include "engine/support/error.hpp"
 
 namespace rewrite::onnx_io {
@@ -37,7 +38,7 @@ std::vector<std::string_view> captured_names(const Source& source, const onnx::N
   return names;
 }
 
-std::vector<int> topological_order(const Source& source, const Repeated<onnx::NodeProto>& nodes) {
+std::vector<size_t> topological_order(const Source& source, const Repeated<onnx::NodeProto>& nodes) {
   absl::flat_hash_map<std::string_view, int> makers(nodes.size());
   for (int place = 0; place < nodes.size(); ++place) {
     for (const std::string& name : nodes[place].output()) {
@@ -47,35 +48,16 @@ std::vector<int> topological_order(const Source& source, const Repeated<onnx::No
     }
   }
 
-  enum class State : uint8_t { kNew, kWaiting, kPlaced };
-  std::vector<State> states(nodes.size());
-  std::vector<int> order;
-  std::vector<int> stack;
-  for (int root = 0; root < nodes.size(); ++root) {
-    stack.push_back(root);
-    while (!stack.empty()) {
-      const int place = stack.back();
-      if (states[place] != State::kNew) {
-        if (states[place] == State::kWaiting) order.push_back(place);
-        states[place] = State::kPlaced;
-        stack.pop_back();
-        continue;
-      }
-      states[place] = State::kWaiting;
-      const auto wait_for = [&](std::string_view name) {
-        const auto maker = makers.find(name);
-        if (maker == makers.end() || states[maker->second] == State::kPlaced) return;
-        if (states[maker->second] == State::kWaiting) {
-          throw Error("the graph has a cycle: {} depends on itself through {}", quote(name),
-                      mention(nodes[place]));
-        }
-        stack.push_back(maker->second);
-      };
-      for (const std::string& name : nodes[place].input()) wait_for(name);
-      for (const std::string_view name : captured_names(source, nodes[place])) wait_for(name);
-    }
-  }
-  return order;
+  return dependency_order(nodes.size(), [&](size_t place, Need need) {
+    const onnx::NodeProto& node = nodes[static_cast<int>(place)];
+    const auto wait_for = [&](std::string_view name) {
+      const auto maker = makers.find(name);
+      if (maker == makers.end() || need(maker->second)) return;
+      throw Error("the graph has a cycle: {} depends on itself through {}", quote(name), mention(node));
+    };
+    for (const std::string& name : node.input()) wait_for(name);
+    for (const std::string_view name : captured_names(source, node)) wait_for(name);
+  });
 }
 
 }  // namespace rewrite::onnx_io

@@ -9,6 +9,6 @@ namespace rewrite::onnx_io {
 std::vector<std::string_view> captured_names(const Source& source, const onnx::NodeProto& node);
 
 // The places of the nodes, in the file's order as far as that is valid. Throws on a cycle.
-std::vector<int> topological_order(const Source& source, const Repeated<onnx::NodeProto>& nodes);
+std::vector<size_t> topological_order(const Source& source, const Repeated<onnx::NodeProto>& nodes);
 
 }  // namespace rewrite::onnx_io

@@ -58,7 +58,9 @@ class GraphReader {
       graph_.inputs.push_back(input);
       captured_.emplace(capture.name, input);
     }
-    for (const int place : topological_order(source_, contents_.node())) read_node(contents_.node(place));
+    for (const size_t place : topological_order(source_, contents_.node())) {
+      read_node(contents_.node(static_cast<int>(place)));
+    }
     for (const onnx::ValueInfoProto& output : contents_.output()) {
       const std::optional<NodeId> value = find(output.name());
       if (!value) throw Error("nothing defines the output {}", quote(output.name()));

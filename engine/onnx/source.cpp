@@ -4,6 +4,7 @@
 #include <climits>
 #include <set>
 
+#include "engine/support/dependency_order.hpp"
 #include "engine/support/error.hpp"
 
 namespace rewrite::onnx_io {
@@ -45,29 +46,13 @@ void refuse_recursion(const Repeated<onnx::FunctionProto>& functions) {
     places.emplace(Key(function.domain(), function.name(), overload_of(function, kFunctionOverload)),
                    place++);
   }
-  std::vector<std::vector<int>> callees(functions.size());
-  for (int caller = 0; caller < functions.size(); ++caller) {
-    for_each_node(functions[caller].node(), [&](const onnx::NodeProto& node) {
-      const auto found = places.find(Key(node.domain(), node.op_type(), overload_of(node, kNodeOverload)));
-      if (found != places.end()) callees[caller].push_back(found->second);
+  dependency_order(functions.size(), [&](size_t caller, Need need) {
+    for_each_node(functions[static_cast<int>(caller)].node(), [&](const onnx::NodeProto& node) {
+      const auto callee = places.find(Key(node.domain(), node.op_type(), overload_of(node, kNodeOverload)));
+      if (callee == places.end() || need(callee->second)) return;
+      throw Error("the function {} is recursive", quote(node.op_type()));
     });
-  }
-  std::vector<bool> is_running(functions.size());
-  for (int root = 0; root < functions.size(); ++root) {
-    std::vector<int> stack = {root};
-    while (!stack.empty()) {
-      std::vector<int>& left = callees[stack.back()];
-      is_running[stack.back()] = !left.empty();
-      if (left.empty()) {
-        stack.pop_back();
-        continue;
-      }
-      const int callee = left.back();
-      left.pop_back();
-      if (is_running[callee]) throw Error("the function {} is recursive", quote(functions[callee].name()));
-      stack.push_back(callee);
-    }
-  }
+  });
 }
 
 }  // namespace

@@ -3,13 +3,13 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
-#include <numeric>
 #include <ranges>
 #include <utility>
 
 #include "engine/interpret/interpreter.hpp"
 #include "engine/interpret/literal.hpp"
 #include "engine/rewrite/library.hpp"
+#include "engine/support/dependency_order.hpp"
 
 namespace rewrite {
 namespace {
@@ -43,28 +43,13 @@ std::vector<size_t> options_read(const Library& library, const Option& option) {
 
 // Each option comes after those that it reads.
 std::vector<size_t> order_options(const Library& library) {
-  enum class State : uint8_t { kNew, kWaiting, kPlaced };
-  std::vector<State> states(library.options.size());
-  std::vector<size_t> order;
-  std::vector<size_t> stack(states.size());
-  std::iota(stack.rbegin(), stack.rend(), 0);
-  while (!stack.empty()) {
-    const size_t index = stack.back();
-    if (states[index] != State::kNew) {
-      if (std::exchange(states[index], State::kPlaced) == State::kWaiting) order.push_back(index);
-      stack.pop_back();
-      continue;
-    }
-    states[index] = State::kWaiting;
+  return dependency_order(library.options.size(), [&](size_t index, Need need) {
     for (const size_t read : options_read(library, library.options[index])) {
+      if (need(read)) continue;
       const Option& option = library.options[read];
-      if (states[read] == State::kWaiting) {
-        throw SourceError(option.span, fmt::format("the option {} depends on itself", option.name));
-      }
-      if (states[read] == State::kNew) stack.push_back(read);
+      throw SourceError(option.span, fmt::format("the option {} depends on itself", option.name));
     }
-  }
-  return order;
+  });
 }
 
 Value settle(const Context& context, const Option& option, const OptionValues& values) {
