@@ -17,6 +17,7 @@ import peers
 from layers import Layer, layers
 
 COMPILER = [sys.executable, "-m", "ziglang", "cc", "-target", "hexagon-linux-musl", "-O2"]
+COMPILER += ["-mllvm", "-hexagon-vector-combine=false"]  # That pass gives other code from run to run.
 Codes = npt.NDArray[np.uint8]
 Writer = Callable[[Layer, Codes, Path], None]
 
