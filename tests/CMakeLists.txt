@@ -29,8 +29,8 @@ foreach(script IN LISTS scripts)
     SKIP_RETURN_CODE 77)
 endforeach()
 
-# The slowest starts first.
-set_tests_properties(tools/test_authoring.py PROPERTIES COST 1000)
+# It checks every standard rule, which under the sanitizers can take half of CTest's default limit.
+set_tests_properties(tools/test_authoring.py PROPERTIES COST 1000 TIMEOUT 3600)
 
 include(${PROJECT_SOURCE_DIR}/tools/package/add_tests.cmake)
 rewrite_add_tests(rules ${PROJECT_SOURCE_DIR}/rules)
