@@ -11,7 +11,7 @@ namespace rewrite {
 // placed to describe: it should throw.
 using Need = absl::FunctionRef<bool(size_t other)>;
 
-// The items below `count`, in their own order as far as that is valid. Calls `declare_needs` once for each.
+// The items below `count`. An order that is already valid is kept. Calls `declare_needs` once for each.
 std::vector<size_t> dependency_order(size_t count,
                                      absl::FunctionRef<void(size_t item, Need need)> declare_needs);
 
