@@ -73,7 +73,7 @@ class Run {
     for (Node& node : graph.nodes) rewrite_bodies(graph, node);
     count_rules(choice);
     end_stage("assemble");
-    return {std::move(graph), std::move(partitions), std::move(report_)};
+    return {std::move(graph), std::move(partitions), std::move(report_), *settings_.fidelity};
   }
 
  private:

@@ -14,6 +14,7 @@ struct Outcome {
   Graph graph;                        // With every type that is known, and no unused node but inputs.
   std::vector<Partition> partitions;  // In graph order.
   Report report;
+  Fidelity fidelity = Fidelity::kExact;  // That the run used, and that a back end must keep.
 };
 
 class Workspace;

@@ -6,14 +6,12 @@
 #include "engine/semantics/kernel_call.hpp"
 #include "engine/support/files.hpp"
 #include "kernels/c/fusion.hpp"
-#include "kernels/c/portable.hpp"
+#include "kernels/c/loop_routine.hpp"
 #include "kernels/c/preparation.hpp"
 #include "kernels/c/sources.hpp"
 
 namespace rewrite::c {
 namespace {
-
-constexpr std::string_view kScalarHeader = "c/runtime/rewrite_scalar.h";
 
 class Emitter {
  public:
@@ -103,25 +101,9 @@ class Emitter {
   }
 
   void write_portable(const std::vector<NodeId>& group) {
-    Fused fused = program_of(graph_, model_.sources, group);
-    Routine routine{.can_fail = fused.program.can_fail(), .step = describe(group)};
-    const auto pass = [&](NodeId id, std::string_view qualifier, const std::string& name) {
-      const Type& type = graph_.nodes[id].type;
-      routine.parameters.push_back({fmt::format("{}{}*", qualifier, stored_type(type.element())), name,
-                                    model_.buffers_of(graph_, id).front()});
-      return Array{name, type.element(), type.count().value()};
-    };
-    std::vector<Array> operands(fused.operands.size());
-    const std::vector<int> uses = count_uses(fused.program);
-    for (loops::Id id = 0; id < uses.size(); ++id) {
-      const loops::Expression& load = fused.program[id];
-      if (uses[id] == 0 || load.op != ScalarOp::kLoad || !operands[load.integer].name.empty()) continue;
-      operands[load.integer] =
-          pass(fused.operands[load.integer], "const ", fmt::format("x{}", routine.parameters.size()));
-    }
-    routine.body = portable_body(std::move(fused.program), operands, pass(group.back(), "", "y"));
+    Routine routine = loop_routine(graph_, group, options_.fidelity, model_);
+    routine.step = describe(group);
     routines_[group.back()] = std::move(routine);
-    model_.require(kScalarHeader, {}, true);
   }
 
   Step describe(const std::vector<NodeId>& group) const {

@@ -1,13 +1,15 @@
 // The C back end: a graph with static shapes becomes a folder of C11 with one entry point.
 #pragma once
 
+#include "engine/semantics/fidelity.hpp"
 #include "kernels/c/hook.hpp"
 
 namespace rewrite::c {
 
 struct Options {
-  std::string name = "model";           // Of the files, and the prefix of every public name.
-  std::filesystem::path kernel_folder;  // Holds the sources that hooks require: `kernels/` in a checkout.
+  std::string name = "model";            // Of the files, and the prefix of every public name.
+  std::filesystem::path kernel_folder;   // Holds the sources that hooks require: `kernels/` in a checkout.
+  Fidelity fidelity = Fidelity::kExact;  // Any other lets loops round otherwise than the evaluator does.
 };
 
 // One call that the entry point makes. If the code is built with -DMODEL_TRACE=probe, then

@@ -76,7 +76,8 @@ Written write_output(const Job& job, const Outcome& outcome, const BackEnd& back
     write_file(path, output_bytes(job, outcome, format));
     return {};
   }
-  const c::Options options{.name = back_end.name, .kernel_folder = back_end.home / "kernels"};
+  const c::Options options{
+      .name = back_end.name, .kernel_folder = back_end.home / "kernels", .fidelity = outcome.fidelity};
   c::Emitted emitted;
   job.naming_the_model([&] { emitted = c::emit(job.context(), outcome.graph, back_end.hooks, options); });
   for (const c::File& file : emitted.files) job.check_spares_input(path / file.name);
