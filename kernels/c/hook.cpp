@@ -13,6 +13,7 @@ class RecordedCall : public Call {
       : declaration_(declaration), graph_(graph), id_(id), model_(model) {}
 
   Answer finish() && {
+    if (answer_.routine.can_fail) lines_.append("return 0;");
     answer_.routine.body = lines_.text();
     return std::move(answer_);
   }
@@ -72,6 +73,8 @@ class RecordedCall : public Call {
   }
 
   void write(std::string_view statements) override { lines_.append(statements); }
+
+  void may_fail() override { answer_.routine.can_fail = true; }
 
   void alias(const Value& operand) override {
     const Type given = type(operand);

@@ -63,6 +63,8 @@ class Call {
   virtual void require(const std::filesystem::path& file, bool include = true) = 0;
   // Adds lines to the body of the function.
   virtual void write(std::string_view statements) = 0;
+  // Lets those lines `return 1` for an index out of bounds, which ends the run with an error.
+  virtual void may_fail() = 0;
   // Writes nothing: the result is this operand's bytes under another type.
   virtual void alias(const Value& operand) = 0;
   // Leaves the node to its legalization, and drops whatever was asked for. The summary gives the reason.

@@ -1,6 +1,7 @@
 // The names of the HVX hooks.
 #include "kernels/hvx/hooks.hpp"
 
+#include "kernels/hvx/hooks/operators.hpp"
 #include "kernels/hvx/hooks/site.hpp"
 
 namespace rewrite::hvx {
@@ -26,6 +27,21 @@ void add_hooks(c::Hooks& hooks) {
   add("hvx.max_pool2d", emit_max_pool);
   add("hvx.avg_pool2d", emit_average_pool);
   add("hvx.softmax", emit_softmax);
+  add("hvx.masked_softmax", emit_masked_softmax);
+  add("hvx.mean", emit_mean);
+  add("hvx.reduce_sum", emit_reduce_sum);
+  add("hvx.reduce_max", emit_reduce_max);
+  add("hvx.reduce_min", emit_reduce_min);
+  add("hvx.batch_matmul", emit_batch_matmul);
+  add("hvx.affine", emit_affine);
+  add("hvx.variance", emit_variance);
+  add("hvx.norm", emit_norm);
+  add("hvx.resize", emit_resize);
+  add("hvx.maximum", emit_maximum);
+  add("hvx.minimum", emit_minimum);
+  add("hvx.where", emit_where);
+  add("hvx.take", emit_take);
+  add("hvx.pad", emit_pad);
   add("hvx.permute_dims", emit_permute);
   add("hvx.concat", emit_concat);
   add("hvx.slice", emit_slice);

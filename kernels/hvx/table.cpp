@@ -40,10 +40,10 @@ std::vector<uint8_t> byte_planes(std::span<const uint32_t, 256> table) {
   return planes;
 }
 
-std::vector<uint8_t> exponential_planes(float input_scale) {
+std::vector<uint8_t> exponential_planes(float input_scale, int bits) {
   std::array<uint32_t, 256> table{};
   for (int distance = 0; distance < 256; ++distance) {
-    table[distance] = std::lround(0x1p30 * std::exp(-distance * static_cast<double>(input_scale)));
+    table[distance] = std::lround(std::ldexp(std::exp(-distance * static_cast<double>(input_scale)), bits));
   }
   return byte_planes(table);
 }

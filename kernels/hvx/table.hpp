@@ -26,7 +26,7 @@ TablePlan plan_table(std::span<const uint8_t, 256> table);
 // A table of words as the four tables of bytes that hvx_lut_words and hvx_softmax read.
 std::vector<uint8_t> byte_planes(std::span<const uint32_t, 256> table);
 
-// The table of hvx_softmax.
-std::vector<uint8_t> exponential_planes(float input_scale);
+// The table of the softmax kernels, with this many fraction bits.
+std::vector<uint8_t> exponential_planes(float input_scale, int bits);
 
 }  // namespace rewrite::hvx

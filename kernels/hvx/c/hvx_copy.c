@@ -26,7 +26,13 @@ void hvx_copy_rows(const uint8_t* restrict x, int x_stride, uint8_t* restrict y,
   }
   x += bytes - tail;
   y += bytes - tail;
-  for (int row = 0; row < rows; ++row, x += x_stride, y += y_stride) {
+  /* Short rows that leave no gaps are stored as whole vectors, whose ends the next rows overwrite. */
+  const int spilling = whole == 0 && y_stride == bytes && rows > 8 ? rows - (HVX_BYTES - 1) / bytes : 0;
+  int row = 0;
+#pragma clang loop unroll(disable)
+  for (; row < spilling; ++row, x += x_stride, y += y_stride)
+    hvx_store(y, hvx_flip(hvx_load_part(x, tail), flip));
+  for (; row < rows; ++row, x += x_stride, y += y_stride) {
     hvx_store_part(y, hvx_flip(hvx_load_part(x, tail), flip), tail);
   }
 }

@@ -158,7 +158,7 @@ typedef struct {
 /* Infinities saturate, and NaN gives the least code. */
 void hvx_quantize(const hvx_quantize_layer* layer, const float* x, uint8_t* y, int count);
 
-/* ---- Reductions: hvx_pool.c and hvx_softmax.c ---- */
+/* ---- Pools: hvx_pool.c ---- */
 
 /* The part of a window that lies inside the image, along one axis. */
 typedef struct {
@@ -183,16 +183,5 @@ typedef struct {
 /* Both tensors may start anywhere. */
 void hvx_max_pool(const hvx_pool_layer* layer, const uint8_t* x, uint8_t* y);
 void hvx_average_pool(const hvx_pool_layer* layer, const uint8_t* x, uint8_t* y);
-
-typedef struct {
-  const uint8_t* planes; /* as for hvx_lut_words: 2^30 * exp(-i * input scale) */
-  float inverse_scale;   /* of the output; below 2^14 */
-  int columns;
-  int flip;
-  hvx_output output; /* precise */
-} hvx_softmax_layer;
-
-/* Softmax of each row. Scratch: 512 bytes for every 128 columns, or part of them. */
-void hvx_softmax(const hvx_softmax_layer* layer, const uint8_t* x, uint8_t* y, int rows, uint8_t* scratch);
 
 #endif

@@ -1,6 +1,6 @@
-// Hooks for tables, quantization, and sums and products of quantized tensors.
+// Hooks for tables, quantization, and sums, products and choices of quantized tensors.
 #include "kernels/hvx/binary.hpp"
-#include "kernels/hvx/hooks/site.hpp"
+#include "kernels/hvx/hooks/operators.hpp"
 #include "kernels/hvx/table.hpp"
 
 namespace rewrite::hvx {
@@ -68,10 +68,18 @@ void emit_checked(Site& site, const Checked<Layer>& plan, std::string_view kerne
 }
 
 void emit_sum(Site& site, int b_sign) {
-  const Sum sum{site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale), b_sign};
+  const Sum sum{site.relative_quantization(kAScale), site.relative_quantization(kBScale),
+                site.relative_quantization(kYScale), b_sign};
   if (const auto plan = plan_add(sum)) return emit_checked(site, *plan, "hvx_add");
   if (const auto plan = plan_wide_add(sum)) return emit_checked(site, *plan, "hvx_add_wide");
   throw Declined{"at these scales integers would too often round otherwise than f32"};
+}
+
+void emit_extreme(Site& site, int flip) {
+  const std::string a = broadcast(site, 0);
+  const std::string b = broadcast(site, 1);
+  site.use("choose");
+  site.write("hvx_maximum({}, {}, {}, {}, {});", a, b, site.output(), product(site.result_shape()), flip);
 }
 
 }  // namespace
@@ -121,6 +129,22 @@ void emit_multiply(Site& site) {
       plan_multiply(site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale));
   define(site, layer);
   call_binary(site, "hvx_multiply");
+}
+
+void emit_maximum(Site& site) {
+  emit_extreme(site, site.flip(0));
+}
+
+void emit_minimum(Site& site) {
+  emit_extreme(site, site.flip(0) ^ 0xFF);
+}
+
+void emit_where(Site& site) {
+  const std::string condition = broadcast(site, 0);
+  const std::string a = broadcast(site, 1);
+  const std::string b = broadcast(site, 2);
+  site.use("choose");
+  site.write("hvx_where({}, {}, {}, {}, {});", condition, a, b, site.output(), product(site.result_shape()));
 }
 
 }  // namespace rewrite::hvx

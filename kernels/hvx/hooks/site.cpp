@@ -1,6 +1,7 @@
 // Reading operands and writing C for the HVX hooks.
 #include "kernels/hvx/hooks/site.hpp"
 
+#include <cmath>
 #include <numeric>
 
 namespace rewrite::hvx {
@@ -38,6 +39,12 @@ int Site::flip(int operand) const {
 }
 
 Quantization Site::quantization(int scale) const {
+  const Quantization quantization = relative_quantization(scale);
+  if (!is_usable_scale(quantization.scale)) throw Declined{"a scale is not between 2^-90 and 2^90"};
+  return quantization;
+}
+
+Quantization Site::relative_quantization(int scale) const {
   if (literal(scale).count() != 1 || literal(scale + 1).count() != 1) {
     throw Declined{"an activation has a scale or a zero point for each channel"};
   }
@@ -45,7 +52,8 @@ Quantization Site::quantization(int scale) const {
       .scale = static_cast<float>(literal(scale).real(0)),
       .zero_point = static_cast<int>(literal(scale + 1).integer(0)) + flip(scale + 1),
       .flip = flip(scale + 1)};
-  if (!is_usable_scale(quantization.scale)) throw Declined{"a scale is not between 2^-90 and 2^90"};
+  if (!(quantization.scale > 0) || std::isinf(255 * quantization.scale))
+    throw Declined{"a scale is not positive, or too large for f32"};
   return quantization;
 }
 
@@ -77,6 +85,7 @@ std::string Site::as_bytes(const std::string& pointer, Element element, std::str
 
 void Site::use(std::string_view name) {
   call_.require("hvx/c/hvx_kernels.h");
+  call_.require("hvx/c/hvx_operators.h");
   call_.require("hvx/c/hvx_vector.h", false);
   call_.require("hvx/c/hvx_requantize.h", false);
   call_.require(fmt::format("hvx/c/hvx_{}.c", name));

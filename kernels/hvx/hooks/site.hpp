@@ -18,6 +18,8 @@ class Site {
  public:
   explicit Site(c::Call& call) : call_(call) {}
 
+  c::Call& call() const { return call_; }
+
   int operand_count() const { return static_cast<int>(call_.node().operands.size()); }
   Element element(int operand) const { return call_.type(call_.operand(operand)).element(); }
   std::vector<int> shape(int operand) const { return extents_of(call_.type(call_.operand(operand))); }
@@ -26,6 +28,8 @@ class Site {
   int flip(int operand) const;
   // From a scale at this position and a zero point at the next.
   Quantization quantization(int scale) const;
+  // The same for a kernel that can take any scale, such as the 10^36 of a quantized attention mask.
+  Quantization relative_quantization(int scale) const;
 
   bool has_attribute(std::string_view name) const {
     return call_.node().op->attribute_index(name).has_value();

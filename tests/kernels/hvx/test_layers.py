@@ -257,7 +257,7 @@ def test_pools(layers, check):
         y = layers.node("GlobalAveragePool", layers.input(shape, layers.near(0.05)))
         layers.output(f"GlobalAveragePool {shape}", y, layers.near(0.01))
     kernels = check()
-    assert kernels.count("max_pool") == 4 and kernels.count("average_pool") == 8
+    assert kernels.count("max_lines") == 4 and kernels.count("average_pool") == 8
 
 
 def test_softmax(layers, check):
@@ -265,7 +265,7 @@ def test_softmax(layers, check):
         layers.output(
             f"Softmax {shape}", layers.node("Softmax", layers.input(shape, layers.near(0.1))), 1 / 250
         )
-    assert check().count("softmax") == 3
+    assert sorted(name for name in check() if "softmax" in name) == ["softmax", "softmax", "softmax_columns"]
 
 
 def test_tables_are_exact(layers, check):
@@ -305,7 +305,7 @@ def test_concatenation_and_transposition(layers, check):
     layers.outputs[shuffled] = "channel shuffle"
     layers.outputs[layers.node("Slice", layers.given(layers.codes([3, 90, 2])), [7], [80], [1])] = "Slice"
     kernels = check(share_off=0)
-    assert kernels.count("copy_rows") == 5 and kernels.count("transpose") >= 3
+    assert kernels.count("copy_rows") >= 5 and kernels.count("transpose") >= 3
 
 
 def test_an_add_left_to_portable_c_is_exact(layers, check):

@@ -1,4 +1,5 @@
 /* Pools and softmax against scalar code. */
+#include "hvx_operators.h"
 #include "support.h"
 
 enum { SIDE = 7 };
@@ -40,7 +41,7 @@ static void test_softmax(int rows, int columns) {
   const hvx_softmax_layer layer = {planes, any_scale(6, 12), columns, any_flip(), any_output(true)};
   const uint8_t* x = random_bytes(rows * columns);
   uint8_t* y = guarded(rows * columns);
-  hvx_softmax(&layer, x, y, rows, guarded(4 * round_up(columns, 128)));
+  hvx_softmax(&layer, x, NULL, y, rows, guarded(4 * round_up(columns, 128)));
   for (int at = 0; at < rows * columns; at += columns) {
     double sum = 0;
     for (int i = at; i < at + columns; ++i) sum += exp(((x[i] ^ layer.flip) - 128) * scale);
