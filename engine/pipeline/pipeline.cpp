@@ -162,14 +162,16 @@ class Run {
   }
 
   // Tells a body the types of what it captures, and the values of the small literals among them. Calls
-  // share a function only if it is the same for all, so a body that is shared is told no weights.
-  static void pass_captures(const Graph& outer, std::span<const NodeId> captured, bool is_shared,
-                            Graph& body) {
+  // share a function only if it is the same for all, so a body that is shared is told no weights. A back end
+  // stores equal constants once, so for it a body is told them all.
+  void pass_captures(const Graph& outer, std::span<const NodeId> captured, bool is_shared,
+                     Graph& body) const {
+    const int64_t most_elements = target_.back_end.empty() ? kMostSymbolicElements : INT64_MAX;
     const std::span<NodeId> inputs = std::span(body.inputs).last(captured.size());
     for (size_t i = 0; i < captured.size(); ++i) {
       const Node& value = outer.nodes[captured[i]];
       body.nodes[inputs[i]].type = value.type;
-      if (!value.is(Builtin::kConstant) || value.literal().count() > kMostSymbolicElements) continue;
+      if (!value.is(Builtin::kConstant) || value.literal().count() > most_elements) continue;
       if (is_shared && value.type.element() != Element::kI64 && value.type.element() != Element::kBool) {
         continue;
       }

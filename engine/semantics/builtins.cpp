@@ -3,10 +3,12 @@
 #include <absl/strings/ascii.h>
 #include <absl/strings/escaping.h>
 
+#include <array>
 #include <cmath>
 #include <cstring>
 
 #include "engine/semantics/literal.hpp"
+#include "engine/semantics/outline.hpp"
 #include "engine/semantics/stager.hpp"
 #include "engine/support/limits.hpp"
 
@@ -154,6 +156,20 @@ Value index_of(const Site& site, Arguments arguments) {
     if (!same.is_false()) return same.is_true() ? Value::integer(i) : Value::unknown();
   }
   return Value::failure(fmt::format("{} is not in {}", arguments[1].text(), arguments[0].text()));
+}
+
+Value indices_of(const Site& site, Arguments arguments) {
+  if (!is_known(arguments[0]) || !is_known(arguments[1])) return Value::unknown();
+  const auto hash = [](const Value& value) { return absl::HashOf(value.hash()); };
+  absl::flat_hash_map<Value, int64_t, decltype(hash)> places;
+  int64_t place = 0;
+  for (const Value& item : list(site, arguments[0])) places.try_emplace(item, place++);
+  std::vector<Value> found;
+  for (const Value& item : list(site, arguments[1])) {
+    const auto entry = places.find(item);
+    found.push_back(Value::integer(entry == places.end() ? -1 : entry->second));
+  }
+  return Value::list(std::move(found));
 }
 
 Value broadcast_shapes(const Site& site, Arguments arguments) {
@@ -304,6 +320,35 @@ Value inline_body(const Site& site, Arguments arguments) {
   return site.draft.inline_graph(graph, inputs, Draft::Leniency::kTotal);
 }
 
+Value outline_body(const Site& site, Arguments arguments) {
+  std::array<std::vector<Id>, 2> lists;
+  for (size_t which = 0; which < lists.size(); ++which) {
+    for (const Value& item : list(site, arguments[which])) {
+      if (item.is_missing()) return item;
+      if (!item.is(Kind::kTerm)) site.expected("a list of terms", arguments[which]);
+      lists[which].push_back(item.id());
+    }
+  }
+  const auto& [parameters, results] = lists;
+  if (parameters.empty() || !std::ranges::all_of(parameters, Draft::is_drafted)) {
+    site.expected("one or more new terms as parameters", arguments[0]);
+  }
+  const auto [graph, captured] = outline(site.draft, parameters, results);
+  site.spend(std::ssize(graph->graph.nodes));
+  std::vector<Value> parts{Value::of(graph)};
+  for (const Id term : captured) parts.push_back(Value::term(term));
+  return Value::list(std::move(parts));
+}
+
+Value shapes_in(const Site& site, Arguments arguments) {
+  std::vector<Value> shapes;
+  for (const Node& node : body(site, arguments[0]).graph.nodes) {
+    if (node.type.is_absent() || node.type.is_compound()) continue;
+    shapes.push_back(node.type.has_rank() ? Value::of(node.type.extents()) : Value::unknown());
+  }
+  return Value::list(std::move(shapes));
+}
+
 Value origin(const Site& site, Arguments arguments) {
   const Ground* ground = site.draft.ground();
   const std::optional<Ground::Axis> found = ground ? ground->origin(arguments[0].extent()) : std::nullopt;
@@ -368,6 +413,7 @@ constexpr BuiltinFunction kFunctions[] = {
     {"accumulate", 1, 1, {kList, kList}, accumulate},
     {"characters", 1, 1, {kList, kString}, characters},
     {"index", 2, 2, {kNumber, kList, kAny}, index_of},
+    {"indices_in", 2, 2, {kList, kList}, indices_of},
     {"sum", 1, 1, {kNumeric, kList}, total<Operator::kAdd>},
     {"prod", 1, 1, {kNumeric, kList}, total<Operator::kMultiply>},
     {"all", 1, 1, {kLogical, kList}, total<Operator::kAnd>, false, Logic::kConjunction},
@@ -402,6 +448,8 @@ constexpr BuiltinFunction kFunctions[] = {
     {"eval", 1, 1, {kTerm, kOperand}, eval},
     {"items", 1, 1, {kList, kTyped}, items},
     {"inline", 1, kMany, {kList, kOpaque, kOperand}, inline_body},
+    {"outline", 2, 2, {kList, kList}, outline_body},
+    {"shapes_in", 1, 1, {kList, kOpaque}, shapes_in},
     {"captures", 1, 1, {kNumber, kOpaque}, REWRITE_GIVES(Value::integer(body(site, first).captures))},
     {"origin", 1, 1, {kList | kNone}, origin},
     {"monomials", 1, 1, {kList, kNumeric}, monomials},

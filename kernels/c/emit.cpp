@@ -7,8 +7,10 @@
 #include "engine/support/files.hpp"
 #include "kernels/c/fusion.hpp"
 #include "kernels/c/loop_routine.hpp"
+#include "kernels/c/packed.hpp"
 #include "kernels/c/preparation.hpp"
 #include "kernels/c/sources.hpp"
+#include "kernels/c/statements.hpp"
 
 namespace rewrite::c {
 namespace {
@@ -17,7 +19,6 @@ class Emitter {
  public:
   Emitter(const Context& context, const Graph& graph, const Hooks& hooks, const Options& options)
       : context_(context),
-        given_(graph),
         hooks_(hooks),
         options_(options),
         lowered_(prepare(context, graph, hooks)),
@@ -25,6 +26,7 @@ class Emitter {
         routines_(graph_.nodes.size()),
         stored_(graph_.nodes.size()) {
     model_.name = options.name;
+    model_.labels = lowered_.labels;
     model_.held.resize(graph_.nodes.size());
   }
 
@@ -77,6 +79,11 @@ class Emitter {
       }
     }
     if (!node.op->is_operation() || node.is(Builtin::kCompute)) return;
+    if (const std::optional<Marker> marker = marker_of(node)) return visit_marker(id, *marker);
+    if (is_reinterpretation(node)) {
+      model_.sources[id] = model_.sources[node.operands[0]];
+      return;
+    }
 
     const KernelCall declaration = select_kernel(context_, graph_, id).value();
     Answer answer = ask(hooks_.find(declaration), declaration, graph_, id, &model_);
@@ -87,6 +94,13 @@ class Emitter {
     for (const NodeId operand : node.operands) stored_[model_.sources[operand]] = true;
     answer.routine.step = {.ops = {node.op->name}, .hook = declaration.hook, .nodes = {id}, .results = {id}};
     routines_[id] = std::move(answer.routine);
+  }
+
+  // What crosses the edge of a body is stored, so nothing is fused into a body or out of one.
+  void visit_marker(NodeId id, Marker marker) {
+    for (const NodeId operand : graph_.nodes[id].operands) stored_[model_.sources[operand]] = true;
+    if (marker != Marker::kEndIf && marker != Marker::kEndLoop) return;
+    for (auto& [place, routine] : control_routines(graph_, id, model_)) routines_[place] = std::move(routine);
   }
 
   // A step writes straight into the first output that wants its result.
@@ -112,7 +126,7 @@ class Emitter {
     for (const NodeId id : group) {
       const NodeId origin = origin_of(graph_.nodes[id]);
       if (std::exchange(previous, origin) == origin) continue;
-      step.ops.push_back(given_.nodes[origin].op->name);
+      step.ops.push_back(lowered_.given.nodes[origin].op->name);
       if (const auto found = lowered_.declined.find(origin); found != lowered_.declined.end()) {
         step.declined = found->second;
       }
@@ -176,7 +190,6 @@ class Emitter {
   }
 
   const Context& context_;
-  const Graph& given_;
   const Hooks& hooks_;
   const Options& options_;
   Prepared lowered_;

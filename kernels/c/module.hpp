@@ -7,6 +7,8 @@
 
 namespace rewrite::c {
 
+struct Statement;
+
 // The C function of one step.
 struct Routine {
   struct Parameter {
@@ -19,6 +21,7 @@ struct Routine {
   std::string body;
   bool can_fail = false;  // Then it returns 0 or 1.
   Step step;
+  std::shared_ptr<const Statement> statement;  // Of control flow, which has no function.
 };
 
 struct Module {
@@ -40,6 +43,7 @@ struct Module {
   Weights weights;
   std::vector<Routine> routines;                   // In the order in which they run.
   std::vector<BufferId> outputs;                   // Where each output is once they have.
+  std::map<size_t, Value> labels;                  // Of the outputs that have a list of them.
   std::map<std::filesystem::path, Span> required;  // With the declaration that asked first.
   std::vector<std::string> headers;
 };

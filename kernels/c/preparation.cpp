@@ -4,12 +4,17 @@
 
 #include <set>
 
+#include "engine/ir/packing.hpp"
 #include "engine/semantics/kernel_call.hpp"
 #include "engine/semantics/lowering.hpp"
+#include "kernels/c/control.hpp"
 #include "kernels/c/module.hpp"
+#include "kernels/c/packed.hpp"
 
 namespace rewrite::c {
 namespace {
+
+constexpr std::string_view kLabelsHook = "c.labels";
 
 bool is_static(const Type& type) {
   if (type.is_compound()) return std::ranges::all_of(type.items(), is_static);
@@ -39,7 +44,7 @@ void check_inputs(const Graph& graph) {
         })) {
       throw Error(
           "C output needs static shapes, but the input '{}' is {}: give its extents sizes in the model, or "
-          "names for --dim NAME=SIZE",
+          "with --shape INPUT=SIZE,SIZE",
           input.name, input.type.text());
     }
     if (first == nullptr) first = &input;
@@ -57,16 +62,32 @@ void check_inputs(const Graph& graph) {
 
 void check_operation(const Graph& graph, const Node& node, const Node& origin) {
   const auto is_computed = [&](NodeId id) {
-    return graph.nodes[id].type.is_absent() || is_computable(graph.nodes[id].type.element());
+    return graph.nodes[id].type.is_absent() || is_indexable(graph.nodes[id].type.element());
   };
   if (!is_static(node.type) || (node.is(Builtin::kCompute) && node.attribute(0).is_none())) {
     throw Error("C output needs static shapes, but {} is {}, which depends on values at run time",
                 mention(origin), node.type.text());
   }
   if (node.is(Builtin::kCompute) &&
-      !(is_computable(node.type.element()) && std::ranges::all_of(node.operands, is_computed))) {
+      !(is_indexable(node.type.element()) && std::ranges::all_of(node.operands, is_computed))) {
     throw Error("cannot write C for {}: it has an element type that is not computed", mention(origin));
   }
+}
+
+// C has neither maps nor tensors of strings. An output that puts labels on numbers is those numbers.
+std::map<size_t, Value> take_labels(const Context& context, Graph& graph) {
+  std::map<size_t, Value> labels;
+  for (size_t index = 0; index < graph.outputs.size(); ++index) {
+    const std::optional<KernelCall> declaration = select_kernel(context, graph, graph.outputs[index].node);
+    if (!declaration || declaration->hook != kLabelsHook) continue;
+    const std::vector<Value>& arguments = declaration->arguments;
+    if (arguments.size() != 2 || !arguments[0].is(Value::Kind::kTerm) || arguments[1].items().empty()) {
+      throw SourceError(declaration->span, "the hook 'c.labels' takes an operand and a list of labels");
+    }
+    graph.outputs[index].node = arguments[0].id();
+    labels[index] = arguments[1];
+  }
+  return labels;
 }
 
 }  // namespace
@@ -75,15 +96,17 @@ NodeId origin_of(const Node& operation) {
   return dynamic_cast<const LoweredFrom&>(*operation.origin).node;
 }
 
-Prepared prepare(const Context& context, const Graph& graph, const Hooks& hooks) {
-  check_inputs(graph);
-  Prepared lowered;
+Prepared prepare(const Context& context, const Graph& nested, const Hooks& hooks) {
+  check_inputs(nested);
+  Prepared lowered{.given = with_bodies_spliced(context, nested)};
+  lowered.labels = take_labels(context, lowered.given);
+  const Graph& graph = lowered.given;
   const auto has_kernel = [&](const Graph& partial, NodeId id) {
     const Node& node = partial.nodes[id];
     const auto has_static_type = [&](NodeId operand) { return is_static(partial.nodes[operand].type); };
     if (!has_static_type(id) || !std::ranges::all_of(node.operands, has_static_type)) return false;
     const std::optional<KernelCall> declaration = select_kernel(context, partial, id);
-    if (!declaration) return false;
+    if (!declaration || is_control(*declaration) || declaration->hook == kLabelsHook) return false;
     const Answer answer = ask(hooks.find(*declaration), *declaration, partial, id, nullptr);
     if (answer.declined) {
       lowered.declined.try_emplace(origin_of(node),
@@ -99,7 +122,9 @@ Prepared prepare(const Context& context, const Graph& graph, const Hooks& hooks)
       throw Error("C output needs static shapes, but {} depends on values at run time",
                   node.attribute(0).text());
     }
-    if (!node.op->is_operation()) continue;
+    const std::optional<Marker> marker = marker_of(node);
+    if (marker == Marker::kEndIf || marker == Marker::kEndLoop) check_joined_types(lowered.graph, id);
+    if (marker || !node.op->is_operation()) continue;
     const Node& origin = graph.nodes[origin_of(node)];
     if (node.type.is_tensor()) check_operation(lowered.graph, node, origin);
     if (node.is(Builtin::kCompute) || has_kernel(lowered.graph, id)) continue;
@@ -111,6 +136,7 @@ Prepared prepare(const Context& context, const Graph& graph, const Hooks& hooks)
   for (const Graph::Output& output : lowered.graph.outputs) {
     check_interface("output", output.name, lowered.graph.nodes[output.node].type);
   }
+  lowered.graph = with_packed_as_bytes(context, std::move(lowered.graph));
   return lowered;
 }
 

@@ -6,13 +6,17 @@
 namespace rewrite::c {
 
 struct Prepared {
-  Graph graph;  // Its types are static, and each operation is a kCompute or has a hook that takes it.
+  Graph given;  // With its bodies spliced in.
+  // Its types are static. Each operation is a kCompute, a marker or a reinterpretation, or has a hook that
+  // takes it.
+  Graph graph;
+  std::map<size_t, Value> labels;          // By output.
   std::map<NodeId, std::string> declined;  // Why a hook left a node of the given graph to portable C.
 };
 
-Prepared prepare(const Context& context, const Graph& graph, const Hooks& hooks);
+Prepared prepare(const Context& context, const Graph& nested, const Hooks& hooks);
 
-// The node of the given graph that an operation of the lowered one came from.
+// The node of Prepared::given that an operation of the lowered one came from.
 NodeId origin_of(const Node& operation);
 
 }  // namespace rewrite::c

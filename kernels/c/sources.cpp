@@ -5,6 +5,8 @@
 
 #include <array>
 
+#include "kernels/c/statements.hpp"
+
 namespace rewrite::c {
 namespace {
 
@@ -39,6 +41,10 @@ std::vector<std::string> write_functions(const Module& model, Lines& lines) {
   std::vector<std::string> names;
   absl::flat_hash_map<std::string, std::string> written;
   for (const Routine& routine : model.routines) {
+    if (routine.statement) {
+      names.emplace_back();
+      continue;
+    }
     std::vector<std::string> parameters;
     for (const Routine::Parameter& parameter : routine.parameters) {
       parameters.push_back(fmt::format("{} restrict {}", parameter.type, parameter.name));
@@ -57,8 +63,7 @@ std::vector<std::string> write_functions(const Module& model, Lines& lines) {
 void write_call(const Module& model, const Graph& graph, size_t index, const std::string& function,
                 Lines& lines) {
   const Routine& routine = model.routines[index];
-  const NodeId result = routine.step.results.front();
-  const Node& node = graph.nodes[result];
+  const Node& node = graph.nodes[routine.step.results.front()];
   lines.add("\n/* {}{} */", node.name.empty() ? "" : string_literal(node.name) + ": ", node.type.text());
   std::vector<std::string> arguments;
   for (const Routine::Parameter& parameter : routine.parameters) {
@@ -66,9 +71,31 @@ void write_call(const Module& model, const Graph& graph, size_t index, const std
   }
   const std::string call = fmt::format("{}({})", function, fmt::join(arguments, ", "));
   lines.append(routine.can_fail ? fmt::format("if ({} != 0) return {};", call, index + 1) : call + ";");
-  for (const BufferId buffer : model.held[result]) {
+}
+
+void write_step(const Module& model, const Graph& graph, size_t index, const std::string& function,
+                Lines& lines) {
+  const Routine& routine = model.routines[index];
+  if (routine.statement) {
+    lines.append("");
+    write_statement(
+        *routine.statement, [&](BufferId buffer) { return address(model, buffer); }, lines);
+  } else {
+    write_call(model, graph, index, function, lines);
+  }
+  for (const BufferId buffer : model.held[routine.step.results.front()]) {
     lines.add("TRACE({}, {}, {});", index, address(model, buffer), model.buffers[buffer].bytes);
   }
+}
+
+// An initializer list.
+std::string labels_text(const Value& labels) {
+  std::vector<std::string> items;
+  for (const Value& label : labels.items()) {
+    items.push_back(label.is(Value::Kind::kString) ? string_literal(label.string())
+                                                   : integer_literal(label.integer()));
+  }
+  return fmt::format("{{{}}}", fmt::join(items, ", "));
 }
 
 }  // namespace
@@ -107,6 +134,9 @@ File header_file(const Module& model, const Emitted& emitted) {
   lines.add("#define {}_OUTPUTS {}", prefix, graph.outputs.size());
   for (size_t index = 0; index < graph.outputs.size(); ++index) {
     describe("OUTPUT", index, graph.outputs[index].name, graph.nodes[graph.outputs[index].node].type);
+    if (const auto labels = model.labels.find(index); labels != model.labels.end()) {
+      lines.add("#define {}_OUTPUT_{}_LABELS {}", prefix, index, labels_text(labels->second));
+    }
   }
   lines.add(R"(#define {0}_ARENA_BYTES {2}
 
@@ -166,7 +196,7 @@ void {0}_TRACE(int step, const void* result, size_t bytes);
       fmt::format("\nint {}_run(const void* const* inputs, void* const* outputs, void* arena)", model.name));
   lines.add("(void)inputs, (void)outputs, (void)arena;\nTRACE(-1, NULL, 0);");
   for (size_t index = 0; index < functions.size(); ++index) {
-    write_call(model, emitted.graph, index, functions[index], lines);
+    write_step(model, emitted.graph, index, functions[index], lines);
   }
   lines.append("");
   for (size_t index = 0; index < model.outputs.size(); ++index) {

@@ -2,7 +2,7 @@
 
    Usage: harness INPUT_FILE TRACE_FILE INPUT_COUNT INPUT_BYTES... OUTPUT_BYTES...
    The input file holds the inputs one after the other. For each result of each step, the trace gets the
-   packets since the last one, as a 32-bit word, and then the result. */
+   step's number and the packets since the last result, as 32-bit words, and then the result. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -22,6 +22,7 @@ static uint32_t packets(void) {
 void probe(int step, const void* result, size_t bytes) {
   const uint32_t executed = packets() - resumed_at;
   if (step >= 0) {
+    fwrite(&step, sizeof step, 1, trace);
     fwrite(&executed, sizeof executed, 1, trace);
     fwrite(result, 1, bytes, trace);
   }

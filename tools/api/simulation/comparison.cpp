@@ -2,8 +2,11 @@
 
 #include <cmath>
 
+#include "engine/ir/packing.hpp"
 #include "engine/semantics/node_values.hpp"
 #include "engine/verify/difference.hpp"
+#include "kernels/c/control.hpp"
+#include "kernels/c/packed.hpp"
 
 namespace rewrite {
 namespace {
@@ -28,35 +31,135 @@ void add_differences(const Tensor& expected, const Tensor& actual, Difference& d
   }
 }
 
+// Walks the graph as the emulated program did, and goes on from that program's values after each step.
+class Replay {
+ public:
+  Replay(const Context& context, const c::Emitted& emitted, std::span<const StepTrace> traces)
+      : context_(context),
+        graph_(emitted.graph),
+        traces_(traces),
+        values_(graph_.nodes.size()),
+        compared_(traces.size()),
+        differences_(traces.size()) {
+    for (size_t step = 0; step < traces.size(); ++step) steps_[emitted.steps[step].results.front()] = step;
+    for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
+      const std::optional<c::Marker> marker = c::marker_of(graph_.nodes[id]);
+      if (marker == c::Marker::kEndIf) ends_[c::Branch::ending_at(graph_, id).begin] = id;
+      if (marker == c::Marker::kEndLoop) ends_[c::Loop::ending_at(graph_, id).begin] = id;
+    }
+  }
+
+  std::vector<Difference> run(std::span<const Tensor> inputs) && {
+    for (size_t i = 0; i < inputs.size(); ++i) values_[graph_.inputs[i]].tensor = inputs[i];
+    walk(0, static_cast<NodeId>(graph_.nodes.size()));
+    for (size_t step = 0; step < traces_.size(); ++step) {
+      if (compared_[step] < traces_[step].results.size()) throw Error("step {} ran too often", step);
+    }
+    return std::move(differences_);
+  }
+
+ private:
+  void walk(NodeId first, NodeId end) {
+    for (NodeId id = first; id < end; ++id) {
+      const Node& node = graph_.nodes[id];
+      if (const std::optional<c::Marker> marker = c::marker_of(node)) {
+        id = ends_.at(id);
+        settle(id, marker == c::Marker::kIf ? branch(id) : loop(id));
+      } else if (!node.is(Builtin::kInput)) {
+        settle(id, evaluate(node));
+      }
+    }
+  }
+
+  Evaluated evaluate(const Node& node) const {
+    const Evaluated operands = gather(node.operands);
+    if (c::is_reinterpretation(node)) {
+      Tensor same(node.type.element(), node.type.shape());
+      std::ranges::copy(operands.items[0].tensor.value().bytes(), same.writable<std::byte>());
+      return {same};
+    }
+    Evaluated value = evaluate_node(context_, node, operands.items);
+    if (!value.problem.empty()) throw Error("cannot evaluate {}: {}", node.op->name, value.problem);
+    return value;
+  }
+
+  Evaluated branch(NodeId end) {
+    const c::Branch branch = c::Branch::ending_at(graph_, end);
+    const bool holds = number(values_[branch.condition]) != 0;
+    walk((holds ? branch.begin : branch.middle) + 1, holds ? branch.middle : end);
+    return gather(holds ? branch.if_true : branch.if_false);
+  }
+
+  Evaluated loop(NodeId end) {
+    const c::Loop loop = c::Loop::ending_at(graph_, end);
+    Evaluated states = gather(loop.initial);
+    std::vector<Tensor> stacks;
+    for (const Type& type : graph_.nodes[end].type.items().subspan(loop.next.size())) {
+      stacks.emplace_back(type.element(), type.shape());
+    }
+    const auto goes_on = [&] { return !loop.is_conditional || number(states.items.front()) != 0; };
+    for (int64_t i = 0; i < number(values_[loop.trips]) && goes_on(); ++i) {
+      Tensor counter(Element::kI64, {});
+      counter.set(0, i);
+      Evaluated inputs = std::move(states);
+      inputs.items.insert(inputs.items.begin(), {counter});
+      for (const NodeId scanned : loop.scanned) inputs.items.push_back({row_of(*values_[scanned].tensor, i)});
+      settle(loop.begin, std::move(inputs));
+      walk(loop.begin + 1, end);
+      states = gather(loop.next);
+      for (size_t k = 0; k < stacks.size(); ++k) {
+        const std::span<const std::byte> row = values_[loop.given[k]].tensor.value().bytes();
+        std::ranges::copy(row, stacks[k].writable<std::byte>() + i * std::ssize(row));
+      }
+    }
+    for (const Tensor& stack : stacks) states.items.push_back({stack});
+    return states;
+  }
+
+  static int64_t number(const Evaluated& scalar) { return scalar.tensor.value().integer(0); }
+
+  static Tensor row_of(const Tensor& whole, int64_t index) {
+    Tensor row(whole.element(), {whole.shape().begin() + 1, whole.shape().end()});
+    const size_t size = row.bytes().size();
+    std::ranges::copy(whole.bytes().subspan(index * size, size), row.writable<std::byte>());
+    return row;
+  }
+
+  Evaluated gather(c::Nodes nodes) const {
+    Evaluated whole{.is_compound = true};
+    for (const NodeId id : nodes) whole.items.push_back(values_[id]);
+    return whole;
+  }
+
+  // Gives the node its value: the emulator's, if a step stored it.
+  void settle(NodeId id, Evaluated expected) {
+    Evaluated& value = values_[id] = std::move(expected);
+    const auto found = steps_.find(id);
+    if (found == steps_.end()) return;
+    const size_t step = found->second;
+    for (Evaluated& result : value.is_compound ? std::span(value.items) : std::span(&value, 1)) {
+      if (compared_[step] == traces_[step].results.size()) throw Error("step {} ran too seldom", step);
+      const Tensor& actual = traces_[step].results[compared_[step]++];
+      add_differences(unpacked(result.tensor.value()), unpacked(actual), differences_[step]);
+      result.tensor = actual;
+    }
+  }
+
+  const Context& context_;
+  const Graph& graph_;
+  std::span<const StepTrace> traces_;
+  std::map<NodeId, size_t> steps_;  // That stores each node.
+  std::map<NodeId, NodeId> ends_;   // Of each branch and loop, by its first marker.
+  std::vector<Evaluated> values_;
+  std::vector<size_t> compared_;  // How many of each step's results have been.
+  std::vector<Difference> differences_;
+};
+
 }  // namespace
 
 std::vector<Difference> compare_layers(const Context& context, const c::Emitted& emitted,
                                        std::span<const Tensor> inputs, std::span<const StepTrace> traces) {
-  const Graph& graph = emitted.graph;
-  std::vector<Evaluated> values(graph.nodes.size());
-  for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]].tensor = inputs[i];
-  std::map<NodeId, std::pair<size_t, Tensor>> stored;  // With the step that stored it.
-  for (size_t step = 0; step < traces.size(); ++step) {
-    for (size_t i = 0; i < traces[step].results.size(); ++i) {
-      stored[emitted.steps[step].results[i]] = {step, traces[step].results[i]};
-    }
-  }
-
-  std::vector<Difference> differences(traces.size());
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
-    const Node& node = graph.nodes[id];
-    if (node.is(Builtin::kInput)) continue;
-    std::vector<Evaluated> operands;
-    for (const NodeId operand : node.operands) operands.push_back(values[operand]);
-    values[id] = evaluate_node(context, node, operands);
-    if (!values[id].problem.empty()) throw Error("cannot evaluate {}: {}", node.op->name, values[id].problem);
-    if (const auto found = stored.find(id); found != stored.end()) {
-      const auto& [step, actual] = found->second;
-      add_differences(values[id].tensor.value(), actual, differences[step]);
-      values[id].tensor = actual;
-    }
-  }
-  return differences;
+  return Replay(context, emitted, traces).run(inputs);
 }
 
 }  // namespace rewrite

@@ -6,6 +6,7 @@
 #include <sstream>
 
 #include "engine/support/files.hpp"
+#include "kernels/c/module.hpp"
 #include "tools/api/authoring/process.hpp"
 
 namespace rewrite {
@@ -43,17 +44,18 @@ std::vector<StepTrace> read_trace(const c::Emitted& emitted, std::string_view by
     if (bytes.size() < count) throw Error("the emulated program left an incomplete trace");
     bytes.remove_prefix(bytes.copy(static_cast<char*>(destination), count));
   };
-  std::vector<StepTrace> traces;
-  for (const c::Step& step : emitted.steps) {
-    StepTrace& trace = traces.emplace_back();
-    for (const NodeId id : step.results) {
-      uint32_t packets = 0;
-      take(&packets, sizeof packets);
-      trace.packets += packets;
-      const Type& type = emitted.graph.nodes[id].type;
-      Tensor& result = trace.results.emplace_back(type.element(), type.shape());
-      take(result.writable<std::byte>(), result.bytes().size());
-    }
+  std::vector<StepTrace> traces(emitted.steps.size());
+  while (!bytes.empty()) {
+    uint32_t step = 0;
+    uint32_t packets = 0;
+    take(&step, sizeof step);
+    take(&packets, sizeof packets);
+    StepTrace& trace = traces.at(step);
+    trace.packets += packets;
+    const std::span<const Type> types = c::result_types(emitted.graph.nodes[emitted.steps[step].results[0]]);
+    const Type& type = types[trace.results.size() % types.size()];
+    Tensor& result = trace.results.emplace_back(type.element(), type.shape());
+    take(result.writable<std::byte>(), result.bytes().size());
   }
   return traces;
 }
@@ -76,7 +78,7 @@ std::vector<StepTrace> emulate(const c::Emitted& emitted, std::span<const Tensor
   }
   for (const Graph::Output& output : emitted.graph.outputs) {
     const Type& type = emitted.graph.nodes[output.node].type;
-    command.push_back(fmt::format("{}", type.count().value() * bits_of(type.element()) / 8));
+    command.push_back(fmt::format("{}", c::bytes_of(type)));
   }
   write_file(folder / "inputs", given);
   run_program(command, "emulator", kEmulatorAdvice);

@@ -17,8 +17,8 @@ struct Toolchain {
 };
 
 struct StepTrace {
-  int64_t packets = 0;
-  std::vector<Tensor> results;  // One for each of c::Step::results.
+  int64_t packets = 0;  // In all its runs: one in a loop runs many times, and one in a branch may not.
+  std::vector<Tensor> results;  // Those of its first run, then those of the next.
 };
 
 // One trace for each step. The model must have the default name. Throws if a tool is missing or fails.
