@@ -14,7 +14,7 @@ from onnx import helper, numpy_helper
 Run = Callable[..., subprocess.CompletedProcess[str]]
 DOMAINS = {"": "onnx", "ai.onnx.ml": "ai.onnx.ml"}
 # The reader makes a literal of the first. The others take or give maps, which have no type here.
-UNDECLARED = {"onnx.Constant", "ai.onnx.ml.CastMap", "ai.onnx.ml.DictVectorizer", "ai.onnx.ml.ZipMap"}
+UNDECLARED = {"onnx.Constant", "ai.onnx.ml.CastMap", "ai.onnx.ml.DictVectorizer"}
 
 
 def test_every_standard_op_is_declared(rewrite_run: Run) -> None:

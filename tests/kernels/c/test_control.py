@@ -10,8 +10,8 @@ import pytest
 
 from peer import Compiled, floats, parse, refusal
 
-# A branch in a loop in a loop. The states `a` and `b` change places, `scaled` is needed by every iteration, and
-# the inner loop ends when a sum has grown enough.
+# A branch in a loop in a loop. The states `a` and `b` change places, `scaled` is needed by every
+# iteration, and the inner loop ends when a sum has grown enough.
 NESTED = parse(
     """(float[2,40] x, int64 n, bool flag) => (float[2,40] p, float[2,40] q, float[2,40] r) {
       scaled = Tanh(x)
@@ -170,13 +170,14 @@ def test_a_step_in_a_loop_is_traced_each_time_and_may_fail(rewrite_run, tmp_path
 
 
 def in_loop(body, results="y", outputs="float[] t"):
-    loop = f"Loop(n, , x) <body = b (int64 i, bool c, float[] s) => (bool d, {outputs}) {{ d = Identity(c) {body} }}>"
-    return f"{results} = {loop}"
+    return f"""{results} = Loop(n, , x) <body = b (int64 i, bool c, float[] s) => (bool d, {outputs}) {{
+      d = Identity(c)  {body} }}>"""
 
 
 def in_branches(first, second):
     return f"""c = Cast<to = 9>(n)
-      y = If(c) <then_branch = a () => (float[] t) {{ {first} }}, else_branch = b () => (float[] t) {{ {second} }}>"""
+      y = If(c) <then_branch = a () => (float[] t) {{ {first} }},
+                 else_branch = b () => (float[] t) {{ {second} }}>"""
 
 
 @pytest.mark.parametrize(

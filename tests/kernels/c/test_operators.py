@@ -60,8 +60,10 @@ def test_weights_of_four_bits_stay_packed(rewrite_run, tmp_path):
 
 def test_the_fused_ops_of_an_optimized_transformer(rewrite_run, tmp_path):
     model = parse(
-        """(int32[2,5] words, int32[2,5] mask, int64[3] rows) => (float[] a, float[] b, float[] c, float[] d) {
-          x, counts = com.microsoft.EmbedLayerNormalization(words, mask, table, table, table, scale, shift, mask)
+        """(int32[2,5] words, int32[2,5] mask, int64[3] rows)
+            => (float[] a, float[] b, float[] c, float[] d) {
+          x, counts = com.microsoft.EmbedLayerNormalization(
+            words, mask, table, table, table, scale, shift, mask)
           y = com.microsoft.Attention<num_heads = 2>(x, w, bias, counts)
           a = com.microsoft.QuickGelu(y)
           b = com.microsoft.Attention<num_heads = 2, unidirectional = 1>(x, w, bias, mask)
