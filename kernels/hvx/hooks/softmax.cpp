@@ -103,7 +103,14 @@ void emit_softmax(Site& site) {
 }
 
 void emit_masked_softmax(Site& site) {
-  const Softmax softmax(site, kMaskedYScale);
+  const c::Call& call = site.call();
+  Softmax softmax(site, kMaskedYScale);
+  softmax.input.scale *=
+      static_cast<float>(call.attribute("factor").real() / call.attribute("divisor").real());
+  if (!is_usable_scale(softmax.input.scale))
+    throw Declined{"the scale of the scores is not between 2^-90 and 2^90"};
+  if (call.type(call.operand(kMask)).is_absent()) return write_softmax(site, softmax, std::nullopt);
+
   const auto [input, output, outer, length, inner] = softmax;
   const int count = product(site.shape(kMask)) / length;
   // Even the largest score is then e^-32 of the least that counts.

@@ -7,6 +7,7 @@ import itertools
 
 import numpy as np
 
+from emulation import emulate
 from test_layers import check, layers  # noqa: F401
 
 # ruff: noqa: F811
@@ -57,7 +58,8 @@ def add_softmaxes(layers):
 
 def add_masked_softmaxes(layers):
     cases = [([2, 3, 33, 33], [2, 1, 1, 33]), ([2, 9, 130], [9, 130]), ([70, 64], [70, 64]), ([3, 5], [5])]
-    for (shape, mask_shape), low in zip(cases, [-1e4, -3.4e38, -np.inf, -1e9], strict=True):
+    ways = [(-1e4, "Div"), (-3.4e38, ""), (-np.inf, "Mul"), (-1e9, "")]
+    for (shape, mask_shape), (low, op) in zip(cases, ways, strict=True):
         mask = np.where(layers.random.random(mask_shape) < 0.4, low, draw(layers, 0.0, -0.0)).astype(
             np.float32
         )
@@ -66,7 +68,10 @@ def add_masked_softmaxes(layers):
         if len(rows) > 2:
             rows[1] = max(low, -1e9)
             rows[2] = floats(layers, shape[-1], -3, 3)
-        scores = layers.node("Add", layers.input(shape, layers.near(0.05)), layers.given(mask))
+        scores = layers.input(shape, layers.near(0.2))
+        if op:
+            scores = layers.node(op, scores, np.float32(0.3 if op == "Mul" else 3))
+        scores = layers.node("Add", scores, layers.given(mask))
         layers.output(f"mask {shape} {low}", layers.node("Softmax", scores), layers.near(1 / 200))
 
 
@@ -209,3 +214,30 @@ def test_movement_and_choices_are_exact(layers, check):
     kernels = check(share_off=0)
     counts = {"fill": 2, "maximum": 4, "where": 2, "max_lines": 12}
     assert {name: kernels.count(name) for name in counts} == counts and kernels.count("gather") >= 16
+
+
+GATHER_PROGRAM = """
+#include "c/support.h"
+#include "model.h"
+
+int main(void) {
+  const int64_t cases[] = {-5, 4, -6, 5, INT64_C(1) << 32, INT64_MIN};
+  int64_t* index = guarded(sizeof *index);
+  const void* inputs[] = {random_bytes(MODEL_INPUT_0_BYTES), index};
+  void* outputs[] = {guarded(MODEL_OUTPUT_0_BYTES)};
+  for (int i = 0; i < 6; ++i) {
+    *index = cases[i];
+    printf("%d", model_run(inputs, outputs, guarded(MODEL_ARENA_BYTES)));
+  }
+}
+"""
+
+
+def test_an_index_out_of_bounds_ends_the_run(rewrite_run, tmp_path):
+    (tmp_path / "model.ir").write_text("graph main(x: u8[5, 200], i: i64[1]) { return take(x, i) }")
+    folder = tmp_path / "out"
+    assert (
+        "1 step in hvx.take" in rewrite_run(tmp_path / "model.ir", "--target", "hexagon", "-o", folder).stderr
+    )
+    (folder / "main.c").write_text(GATHER_PROGRAM)
+    assert emulate(folder.glob("*.c"), tmp_path) == b"001111"
