@@ -1,5 +1,6 @@
 #include "engine/onnx/callees.hpp"
 
+#include "engine/ir/walk.hpp"
 #include "engine/onnx/ops.hpp"
 #include "engine/onnx/reader.hpp"
 

@@ -1,5 +1,6 @@
 #include "engine/onnx/functions.hpp"
 
+#include "engine/ir/walk.hpp"
 #include "engine/onnx/glue.hpp"
 #include "engine/onnx/ops.hpp"
 #include "engine/semantics/lowering.hpp"

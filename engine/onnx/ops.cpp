@@ -51,18 +51,6 @@ std::string_view op_type_of(const Op& op) {
   return std::string_view(op.name).substr(op.name.rfind('.') + 1);
 }
 
-void for_each_node(const Graph& graph, absl::FunctionRef<void(const Node&)> visit) {
-  for (const Node& node : graph.nodes) {
-    visit(node);
-    for (const Value& attribute : node.attributes.items()) {
-      if (const Body* body = attribute.payload<Body>()) for_each_node(body->graph, visit);
-      for (const Value& item : attribute.items()) {
-        if (const Body* body = item.payload<Body>()) for_each_node(body->graph, visit);
-      }
-    }
-  }
-}
-
 const Op* LibraryOps::find(const onnx::NodeProto& message) {
   const auto [entry, is_new] = found_.try_emplace({message.domain(), message.op_type()});
   if (!is_new) return entry->second;

@@ -1,8 +1,6 @@
 // Between ONNX's nodes and the rulebook's ops: their names, and whether a node fits its op's declaration.
 #pragma once
 
-#include <absl/functional/function_ref.h>
-
 #include "engine/ir/graph.hpp"
 #include "engine/onnx/source.hpp"
 #include "engine/semantics/context.hpp"
@@ -13,9 +11,6 @@ namespace rewrite::onnx_io {
 std::string op_name(const onnx::NodeProto& node);
 std::string domain_of(const Op& op);
 std::string_view op_type_of(const Op& op);
-
-// With those of its bodies.
-void for_each_node(const Graph& graph, absl::FunctionRef<void(const Node&)> visit);
 
 class LibraryOps {
  public:

@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "engine/ir/walk.hpp"
 #include "engine/onnx/ops.hpp"
 #include "engine/semantics/lowering.hpp"
 #include "engine/semantics/rulebook.hpp"

@@ -5,7 +5,8 @@
 #include "engine/extract/assemble.hpp"
 #include "engine/extract/credit.hpp"
 #include "engine/extract/fallback.hpp"
-#include "engine/ir/edits.hpp"
+#include "engine/ir/walk.hpp"
+#include "engine/pipeline/captures.hpp"
 #include "engine/pipeline/warm_up.hpp"
 #include "engine/saturate/saturator.hpp"
 #include "engine/support/limits.hpp"
@@ -19,17 +20,6 @@ constexpr size_t kSpareNodes = 100'000;
 constexpr size_t kGrowth = 10;
 constexpr size_t kStepsPerNode = 500;
 constexpr int kMostInexactAttempts = 3;
-
-void collect_ops_of_bodies(const Graph& graph, absl::flat_hash_set<const Op*>& ops) {
-  for (const Node& node : graph.nodes) {
-    for (const Value& attribute : node.attributes.items()) {
-      const Body* body = attribute.payload<Body>();
-      if (!body) continue;
-      for (const Node& inner : body->graph.nodes) ops.insert(inner.op);
-      collect_ops_of_bodies(body->graph, ops);
-    }
-  }
-}
 
 // `body` is null for the main graph.
 Outcome rewrite_graph(const Context& context, const Graph& graph, Settings settings, const Body* body,
@@ -148,8 +138,10 @@ class Run {
       Settings settings = settings_;
       if (exact_bodies_.contains(attribute.payload<Body>())) settings.fidelity = Fidelity::kExact;
       auto body = std::make_shared<Body>(*attribute.payload<Body>());
-      pass_captures(graph, std::span(node.operands).last(body->captures), node.op->has_trait("call"),
-                    body->graph);
+      // A back end stores equal constants once, so for it a body is told them all.
+      const int64_t most_elements = target_.back_end.empty() ? kMostSymbolicElements : INT64_MAX;
+      pass_captures(graph, std::span(node.operands).last(body->captures), most_elements,
+                    node.op->has_trait("call"), body->graph);
       Outcome outcome = rewrite_graph(context_, body->graph, settings, body.get(), {});
       body->graph = std::move(outcome.graph);
       bodies.push_back(body.get());
@@ -159,46 +151,6 @@ class Run {
     // A call keeps the arguments that it had, and an unknown op may have lists of bodies too.
     if (!node.op->has_trait("call") && node.op->index != kLocalOp) drop_unread_captures(node, bodies);
     node.attributes = Value::list(std::move(attributes));
-  }
-
-  // Tells a body the types of what it captures, and the values of the small literals among them. Calls
-  // share a function only if it is the same for all, so a body that is shared is told no weights. A back end
-  // stores equal constants once, so for it a body is told them all.
-  void pass_captures(const Graph& outer, std::span<const NodeId> captured, bool is_shared,
-                     Graph& body) const {
-    const int64_t most_elements = target_.back_end.empty() ? kMostSymbolicElements : INT64_MAX;
-    const std::span<NodeId> inputs = std::span(body.inputs).last(captured.size());
-    for (size_t i = 0; i < captured.size(); ++i) {
-      const Node& value = outer.nodes[captured[i]];
-      body.nodes[inputs[i]].type = value.type;
-      if (!value.is(Builtin::kConstant) || value.literal().count() > most_elements) continue;
-      if (is_shared && value.type.element() != Element::kI64 && value.type.element() != Element::kBool) {
-        continue;
-      }
-      Node unused = std::exchange(body.nodes[inputs[i]], {value.op, value.attributes});
-      inputs[i] = body.add(std::move(unused));
-    }
-  }
-
-  // A runtime warns of an initializer that nothing reads, as when the bodies have their own copies of it.
-  static void drop_unread_captures(Node& node, std::span<Body* const> bodies) {
-    const auto is_read = [](const Graph& graph, NodeId id) {
-      const auto reads = [&](const Node& each) { return std::ranges::count(each.operands, id) > 0; };
-      return std::ranges::count(graph.outputs, id, &Graph::Output::node) > 0 ||
-             std::ranges::any_of(graph.nodes, reads);
-    };
-    for (ptrdiff_t from_end = bodies.front()->captures; from_end > 0; --from_end) {
-      const auto reads = [&](const Body* body) {
-        return is_read(body->graph, body->graph.inputs.end()[-from_end]);
-      };
-      if (std::ranges::any_of(bodies, reads)) continue;
-      node.operands.erase(node.operands.end() - from_end);
-      for (Body* body : bodies) {
-        body->graph.inputs.erase(body->graph.inputs.end() - from_end);
-        --body->captures;
-      }
-    }
-    for (Body* body : bodies) body->graph = without_unused(std::move(body->graph));
   }
 
   void count_rules(const Choice& choice) {
@@ -260,7 +212,9 @@ Fidelity fidelity_for(const Target& target, const Workspace& workspace, const Se
   for (NodeId id = 0; id < workspace.input().nodes.size(); ++id) {
     for (; loaded <= workspace.node_of(id); ++loaded) ops.insert(workspace.graph().head_of(loaded).op);
   }
-  collect_ops_of_bodies(workspace.input(), ops);
+  for (const Node& node : workspace.input().nodes) {
+    for_each_inner_node(node, [&](const Node& inner) { ops.insert(inner.op); });
+  }
   const auto is_present = [&](const Selector& selector) {
     return std::ranges::any_of(ops, [&](const Op* op) { return selector.selects(*op); });
   };

@@ -9,6 +9,7 @@
 #include <numeric>
 #include <set>
 
+#include "engine/ir/walk.hpp"
 #include "engine/onnx/model_file.hpp"
 #include "engine/semantics/draft.hpp"
 #include "engine/support/printable.hpp"
@@ -243,6 +244,7 @@ Sizer::Verdict Sizer::judge(const Choice& choice) {
     terms[graph_.inputs[place]] = value.is_absent() ? draft.input({type}) : draft.literal(value);
   }
   for (NodeId id = 0; id < graph_.nodes.size(); ++id, --budget_) {
+    for_each_inner_node(graph_.nodes[id], [&](const Node&) { --budget_; });
     if (terms[id] != kNoId) continue;
     const Node node = with_numbers(context_, graph_.nodes[id], sizes);
     Operands operands;
