@@ -9,6 +9,7 @@
 
 #include "engine/semantics/literal.hpp"
 #include "engine/semantics/outline.hpp"
+#include "engine/semantics/rulebook.hpp"
 #include "engine/semantics/stager.hpp"
 #include "engine/support/limits.hpp"
 
@@ -242,6 +243,14 @@ Value same(const Site& site, Arguments arguments) {
   return Value::boolean(canonical(arguments[0]) == canonical(arguments[1]));
 }
 
+Value has_kernel(const Site& site, Arguments arguments) {
+  if (!arguments[0].is(Kind::kString)) site.expected("a string", arguments[0]);
+  const Op* op = site.draft.context().find_op(arguments[0].string());
+  if (op == nullptr) site.expected("the name of an op", arguments[0]);
+  const Definition* definition = site.draft.context().rulebook().definition(*op);
+  return Value::boolean(definition != nullptr && !definition->kernels.empty());
+}
+
 template <int kSign>
 Value limit(const Site& site, Arguments arguments) {
   const Element of = element(site, arguments[0]);
@@ -437,6 +446,7 @@ constexpr BuiltinFunction kFunctions[] = {
     {"is_literal", 1, 1, {kTruth, kOperand}, is_literal},
     {"stored", 1, 1, {kNumber, kOperand}, stored},
     {"same", 2, 2, {kTruth}, same},
+    {"has_kernel", 1, 1, {kTruth, kString}, has_kernel},
     {"is_float", 1, 1, {kTruth, kElement}, element_test<is_float>},
     {"is_integer", 1, 1, {kTruth, kElement}, element_test<is_integer>},
     {"is_signed", 1, 1, {kTruth, kElement}, element_test<is_signed>},

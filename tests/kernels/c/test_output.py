@@ -215,6 +215,29 @@ def test_a_kernel_gets_every_kind_of_argument(emit, tmp_path):
     assert (low.tolist(), high.tolist()) == ([-1, -3, -5], [44, 46, 48])
 
 
+@pytest.mark.parametrize("is_quantized", [False, True])
+@pytest.mark.parametrize(
+    ("op", "others"),
+    [
+        ("conv2d", "real(tensor(i8[8, 8, 3, 3], 3))"),
+        ("conv2d_transpose", "real(tensor(i8[8, 8, 2, 2], 3)), strides = [2, 2]"),
+        ("matmul", "real(tensor(i8[16, 8], 3))"),
+        ("avg_pool2d", "pool_size = [5, 5]"),
+    ],
+)
+def test_a_kernel_for_a_standard_op_is_called(emit, tmp_path, op, others, is_quantized):
+    """The op is not traded for one with the channels last, or for sums of integers."""
+    (tmp_path / "mine.h").touch()
+    rules = f"""
+        fn real(x) => qnn.dequantize(x, 0.5, tensor(element(x)[], 0))
+        kernel {op}(x, *_, **_) => hook "c.call"("mine", x, files = ["mine.h"])"""
+    result = (
+        f"qnn.quantize({op}(real(x), {others}), 4, tensor(u8[], 9))" if is_quantized else f"{op}(x, {others})"
+    )
+    graph = f"graph main(x: {'u8' if is_quantized else 'f32'}[1, 8, 16, 16]) {{ return {result} }}"
+    assert "1 step in c.call" in emit(graph, rules=rules)
+
+
 @pytest.mark.parametrize(
     ("hook", "message"),
     [

@@ -45,6 +45,7 @@ constexpr Note kNotes[] = {
     {"is_literal", "(x)", "Whether the term is a literal, or may be folded to one."},
     {"stored", "(x)", "The bytes of the literals that a constant comes from."},
     {"same", "(x, y)", "Whether two terms are known to be equal."},
+    {"has_kernel", "(name)", "Whether the op of this name has a `kernel` declaration."},
     {"is_float", "(T)", "Whether the element type is a float."},
     {"is_integer", "(T)", "Whether the element type is an integer."},
     {"is_signed", "(T)", "Whether the element type has a sign."},
