@@ -44,28 +44,6 @@ Phrase call(std::string_view function, std::span<const Phrase> arguments) {
   return {fmt::format("{}({}, {})", function, arguments[0].text, arguments[1].text)};
 }
 
-std::string_view function_name(ScalarOp op) {
-  switch (op) {
-    case kDivide:
-      return "divide";
-    case kFloorDivide:
-      return "floor_divide";
-    case kModulo:
-      return "modulo";
-    case kMin:
-      return "min";
-    case kMax:
-      return "max";
-#define REWRITE_NAME(enumerator, name, arity) \
-  case enumerator:                            \
-    return #name;
-      REWRITE_MATH_FUNCTIONS(REWRITE_NAME)
-#undef REWRITE_NAME
-    default:
-      throw std::logic_error("this scalar op is an operator in C");
-  }
-}
-
 Phrase helper(ScalarOp op, Element type, std::span<const Phrase> arguments) {
   return call(fmt::format("scalar_{}_{}", function_name(op), name_of(type)), arguments);
 }
@@ -156,13 +134,11 @@ Phrase sum_phrase(const Program& program, const Expression& sum, std::span<const
   return converted(total, type, held_as(sum));
 }
 
-Phrase load_phrase(const Program& program, const Expression& load, const Phrase& offset, const Array& array) {
-  const Phrase stored{load.strays && program.can_fail()
-                          ? fmt::format("{}[scalar_inside({}, {})]", array.name, offset.text, array.count)
-                          : fmt::format("{}[{}]", array.name, offset.text)};
-  if (is_half(array.element)) return {fmt::format("scalar_from_{}({})", name_of(array.element), stored.text)};
-  if (array.element == Element::kBool) return infix(stored, "!=", {"0"}, kComparison);
-  return array.element == Element::kU32 ? cast(Element::kI64, stored) : stored;
+// A program that can fail computes its value even where it does.
+Phrase checked_offset(const Program& program, const Expression& load, const Phrase& offset,
+                      const Array& array) {
+  if (!load.strays || !program.can_fail()) return offset;
+  return {fmt::format("scalar_inside({}, {})", offset.text, array.count)};
 }
 
 Phrase cast_phrase(const Expression& source, const Expression& result, const Phrase& value) {
@@ -201,6 +177,36 @@ Phrase select_phrase(const Program& program, const Expression& select, std::span
 
 }  // namespace
 
+std::string_view function_name(ScalarOp op) {
+  switch (op) {
+    case kDivide:
+      return "divide";
+    case kFloorDivide:
+      return "floor_divide";
+    case kModulo:
+      return "modulo";
+    case kMin:
+      return "min";
+    case kMax:
+      return "max";
+    case kEqual:
+      return "equal";
+    case kLess:
+      return "less";
+    case kLessEqual:
+      return "less_equal";
+    case kSelect:
+      return "select";
+#define REWRITE_NAME(enumerator, name, arity) \
+  case enumerator:                            \
+    return #name;
+      REWRITE_MATH_FUNCTIONS(REWRITE_NAME)
+#undef REWRITE_NAME
+    default:
+      throw std::logic_error("this scalar op is an operator in C");
+  }
+}
+
 std::string_view type_of(const Expression& expression) {
   return expression.type == Element::kBool ? "bool" : stored_type(held_as(expression));
 }
@@ -214,6 +220,13 @@ Phrase constant_phrase(const Expression& constant) {
   return {integer_literal(constant.integer)};
 }
 
+Phrase load_phrase(const Array& array, const Phrase& offset) {
+  const Phrase stored{fmt::format("{}[{}]", array.name, offset.text)};
+  if (is_half(array.element)) return {fmt::format("scalar_from_{}({})", name_of(array.element), stored.text)};
+  if (array.element == Element::kBool) return infix(stored, "!=", {"0"}, kComparison);
+  return array.element == Element::kU32 ? cast(Element::kI64, stored) : stored;
+}
+
 Phrase phrase_of(const Program& program, loops::Id id, std::span<const Phrase> arguments,
                  std::span<const Array> operands) {
   const Expression& expression = program[id];
@@ -221,8 +234,10 @@ Phrase phrase_of(const Program& program, loops::Id id, std::span<const Phrase> a
   switch (expression.op) {
     case kConstant:
       return constant_phrase(expression);
-    case kLoad:
-      return load_phrase(program, expression, arguments[0], operands[expression.integer]);
+    case kLoad: {
+      const Array& array = operands[expression.integer];
+      return load_phrase(array, checked_offset(program, expression, arguments[0], array));
+    }
     case kCast:
       return cast_phrase(program[expression.arguments[0]], expression, arguments[0]);
     case kSelect:

@@ -24,9 +24,14 @@ struct Array {
   int64_t count;
 };
 
+// As in the names of the runtime's functions.
+std::string_view function_name(ScalarOp op);
+
 std::string_view type_of(const loops::Expression& expression);
 
 Phrase constant_phrase(const loops::Expression& constant);
+
+Phrase load_phrase(const Array& array, const Phrase& offset);
 
 // `arguments` are the phrases of the expression's own. Not for a variable or a reduction.
 Phrase phrase_of(const loops::Program& program, loops::Id id, std::span<const Phrase> arguments,

@@ -112,7 +112,10 @@ void check_name(const std::string& name) {
        "stdint",   "stdio",    "stdlib",  "stdnoreturn",    "string",        "strings",
        "tgmath",   "threads",  "time",    "uchar",          "unistd",        "wchar",
        "wctype"});
-  if (std::ranges::count(kHeaders, name) > 0) {
+  constexpr auto kVectorHeaders =
+      std::to_array<std::string_view>({"arm_bf16", "arm_fp16", "arm_neon", "mm_malloc"});
+  const bool is_of_vectors = name.ends_with("intrin") || std::ranges::count(kVectorHeaders, name) > 0;
+  if (std::ranges::count(kHeaders, name) > 0 || is_of_vectors) {
     throw Error("the name '{0}' would hide the system header {0}.h", name);
   }
 }

@@ -156,6 +156,29 @@ Id Builder::apply(ScalarOp op, const Ids& arguments) {
                  .bounds = type == Element::kI64 ? bounds_of(op, arguments) : Interval{}});
 }
 
+Id Builder::copy(const Expression& original, std::span<const Id> renamed) {
+  if (original.op == kVariable) return variable(original.extent());
+  Expression same = original;
+  same.free.clear();
+  for (Id& argument : same.arguments) argument = renamed[argument];
+  for (Id& variable : same.variables) variable = renamed[variable];
+
+  Id id = 0;
+  if (same.is_sum()) {
+    Linear form{.constant = same.integer};
+    for (size_t term = 0; term < same.arguments.size(); ++term) {
+      form.add(linear(same.arguments[term]), same.coefficients[term]);
+    }
+    id = sum(form);
+  } else if (same.op == kSelect) {
+    id = select(same.arguments[0], same.arguments[1], same.arguments[2]);
+  } else {
+    id = same.op >= kAdd ? apply(same.op, same.arguments) : intern(std::move(same));
+  }
+  if (!original.guarded) vouch_for(id);
+  return original.type == Element::kI64 && (*this)[id].op != kVariable ? narrow(id, original.bounds) : id;
+}
+
 Id Builder::ravel(const Ids& index, std::span<const int64_t> shape) {
   Id offset = integer(0);
   for (size_t axis = 0; axis < shape.size(); ++axis) offset = add_scaled(index[axis], offset, shape[axis]);

@@ -25,6 +25,9 @@ class Builder {
   Id reduce(ScalarOp op, const Ids& variables, Id body);
   Id apply(ScalarOp op, const Ids& arguments);  // kAdd, or a later op.
 
+  // Another program's expression. `renamed` gives what stands for each earlier one, with the same values.
+  Id copy(const Expression& original, std::span<const Id> renamed);
+
   // The row-major offset of an index, and back.
   Id ravel(const Ids& index, std::span<const int64_t> shape);
   Ids unravel(Id offset, std::span<const int64_t> shape);

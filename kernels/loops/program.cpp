@@ -70,6 +70,22 @@ std::vector<int> count_uses(const Program& program) {
   return uses;
 }
 
+std::optional<int64_t> stride_of(const Program& program, Id id, Id variable) {
+  const Expression& expression = program[id];
+  if (id == variable || !expression.depends_on(variable)) return id == variable ? 1 : 0;
+  const auto hides_variable = [&](Id term) { return term != variable && program[term].depends_on(variable); };
+  if (!expression.is_sum() || std::ranges::any_of(expression.arguments, hides_variable)) return std::nullopt;
+  return expression.coefficient_of(variable);
+}
+
+int64_t trip_count(const Program& program, std::span<const Id> variables) {
+  int64_t count = 1;
+  for (const Id variable : variables) {
+    if (__builtin_mul_overflow(count, program[variable].extent(), &count)) return INT64_MAX;
+  }
+  return count;
+}
+
 void merge_loops(Program& program) {
   const std::vector<int> uses = count_uses(program);
   // The nest is copied, because merging shortens the original.
@@ -106,6 +122,12 @@ Expression identity_of(const Expression& reduction) {
     identity.real = INFINITY;
   }
   return identity;
+}
+
+bool is_identity(const Expression& reduction, const Expression& term) {
+  const Expression identity = identity_of(reduction);
+  return term.is_constant() &&
+         (is_float(term.type) ? term.real == identity.real : term.integer == identity.integer);
 }
 
 ScalarOp step_of(const Expression& reduction) {

@@ -36,6 +36,9 @@ struct Expression {
   bool is_reduction() const { return op >= ScalarOp::kReduceSum && op <= ScalarOp::kReduceMin; }
   bool is_constant() const { return op == ScalarOp::kConstant; }
   bool depends_on(Id variable) const { return std::ranges::binary_search(free, variable); }
+  bool depends_on_any(std::span<const Id> others) const {
+    return std::ranges::any_of(others, [&](Id variable) { return depends_on(variable); });
+  }
   int64_t extent() const { return bounds.high + 1; }  // Of a variable.
   int64_t coefficient_of(Id argument) const;          // In a sum.
 
@@ -66,6 +69,12 @@ struct Program {
 // How often the value and its validity read each expression.
 std::vector<int> count_uses(const Program& program);
 
+// How much an i64 grows when the variable does by 1. Nothing unless that is a constant.
+std::optional<int64_t> stride_of(const Program& program, Id id, Id variable);
+
+// How many values the variables have together, or INT64_MAX if that is less.
+int64_t trip_count(const Program& program, std::span<const Id> variables);
+
 // Joins neighbouring loops that only ever count together, so that an elementwise op of any rank is one loop.
 void merge_loops(Program& program);
 
@@ -74,6 +83,7 @@ bool divides_integers(const ScalarNode& node);
 
 // What a reduction starts from.
 Expression identity_of(const Expression& reduction);
+bool is_identity(const Expression& reduction, const Expression& term);
 // The binary op that it folds with.
 ScalarOp step_of(const Expression& reduction);
 

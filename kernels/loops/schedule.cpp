@@ -21,6 +21,13 @@ class Scheduler {
     return std::move(open_);
   }
 
+  Block run(Id root, absl::FunctionRef<bool(Id)> is_known) && {
+    for (Id id = 0; id < depths_.size(); ++id) depths_[id] = is_known(id) ? 0 : kUnplaced;
+    open_.resize(1);
+    place(root, false);
+    return std::move(open_.front());
+  }
+
  private:
   static constexpr size_t kUnplaced = SIZE_MAX;
 
@@ -94,6 +101,10 @@ class Scheduler {
 
 std::vector<Block> schedule(const Program& program) {
   return Scheduler(program).run();
+}
+
+Block schedule(const Program& program, Id root, absl::FunctionRef<bool(Id)> is_known) {
+  return Scheduler(program).run(root, is_known);
 }
 
 }  // namespace rewrite::loops

@@ -21,10 +21,13 @@ class RandomCompute {
   Compute compute;
   std::vector<Tensor> operands;
 
- private:
+ protected:
   using Id = uint32_t;
   using enum ScalarOp;
   using enum Element;
+
+  // For a subclass that makes its own compute, mostly of types that fit a vector's lanes.
+  explicit RandomCompute(const std::mt19937_64& random) : random_(random), is_narrow_(true) {}
 
   int64_t between(int64_t low, int64_t high) {
     return low + static_cast<int64_t>(random_() % (high - low + 1));
@@ -36,9 +39,12 @@ class RandomCompute {
   }
 
   Element element() {
+    if (is_narrow_ && !chance(8)) return pick({kBool, kU8, kI8, kU16, kI16, kI32, kF16, kBF16, kF32, kF32});
     return pick({kBool, kU8, kI8, kU16, kI16, kU32, kI32, kU64, kI64, kF16, kBF16, kF32, kF32, kF64});
   }
-  Element working() { return pick({kI64, kI64, kU64, kF32, kF32, kF64}); }
+  Element working() {
+    return is_narrow_ && !chance(8) ? pick({kI64, kF32}) : pick({kI64, kI64, kU64, kF32, kF32, kF64});
+  }
   Shape shape() {
     Shape extents(between(0, 3));
     for (int64_t& extent : extents) extent = chance(60) ? 0 : pick({1, 2, 3, 4, 6, 11});
@@ -99,7 +105,7 @@ class RandomCompute {
   }
 
   Id load(Element type) {
-    if (chance(2)) {
+    if (chance(2) || (is_narrow_ && !chance(8))) {
       Shape extents;
       std::vector<Id> at;
       for (const Id id : scope_) {
@@ -181,6 +187,7 @@ class RandomCompute {
   }
 
   std::mt19937_64 random_;
+  bool is_narrow_ = false;
   std::vector<Id> values_;  // Those that may be read again.
   std::vector<Id> scope_;   // The variables that may be read.
 };
