@@ -120,6 +120,8 @@ def add_quantized_layers(m: Model) -> None:
     m.output("transposed", m.codes(y, U8, 0.1))
     m.output("dense", m.codes(m("MatMul", m.real(U8, 2, 7, 70), m.weights(I8, 70, 37, axis=1)), U8, 0.15))
     m.output("float result", m("Gemm", m.real(I8, 1, 33), m.weights(I8, 50, 33), transB=1))
+    y = m("Conv", m.input(np.float32, 1, 7, 6, 6), m.weights(U8, 19, 7, 3, 3, axis=0), pads=[1] * 4)
+    m.output("only weights", m("MatMul", y, m.weights(I8, 6, 18)))
     m.output("two activations", m.codes(m("MatMul", m.real(U8, 2, 9, 20), m.real(U8, 2, 20, 17)), U8, 0.2))
     m.output("sum", m.codes(m("Add", m.real(U8, 1, 5, 9, 9), m.real(U8, 5, 1, 1)), U8, 0.031))
     m.output("table", m.codes(m("Tanh", m.real(I8, 300)), I8, 0.008))
