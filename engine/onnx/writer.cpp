@@ -321,6 +321,7 @@ void write_graph(const Context& context, const Graph& graph, std::span<const Par
                               GraphWriter(writing, body, Place::kFunction).write(function);
                             }),
                   Declarer(context, graph)};
+  if (!context.option("onnx.partition_functions").is_true()) partitions = {};
   const std::optional<Graph> repair = repaired(context, graph, Place::kMain, partitions);
   GraphWriter(writing, repair ? *repair : graph, Place::kMain)
       .write(*document.model().mutable_graph(), partitions);

@@ -1,6 +1,7 @@
 // A host node stands for its own class and for those that it fuses, as a Conv does for a convolution and a
-// sum. If all of those have a form on a device, the node stayed for its cost. If not, the rules that build
-// device ops are tried again on one that has none, and the rule that came nearest gives the cause.
+// sum. If a target's pattern would place it on a device, the guard that failed is the cause. If all of those
+// have a form on a device, the node stayed for its cost. If not, the rules that build device ops are tried
+// again on one that has none, and the rule that came nearest gives the cause.
 #include "tools/api/host.hpp"
 
 #include <absl/container/flat_hash_set.h>
@@ -32,7 +33,9 @@ class Inquiry {
     }
   }
 
-  std::string cause(Id id) {
+  std::string cause(const Choice::Item& item) {
+    if (const std::optional<std::string> reason = failed_guard(item.node)) return *reason;
+    Id id = item.of;
     // The first result speaks for a node that has several.
     for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id)) {
       const std::span<const Id> items = workspace_.graph().operands(entry.node);
@@ -72,6 +75,34 @@ class Inquiry {
     return (is_call && is_on_device(expression.value.op())) ||
            std::ranges::any_of(expression.children,
                                [&](const Expression& child) { return builds_device_op(child); });
+  }
+
+  // Of the last statement whose pattern would place the node on a device.
+  std::optional<std::string> failed_guard(Id node) {
+    const EGraph& graph = workspace_.graph();
+    const Op& op = *graph.head_of(node).op;
+    std::optional<std::string> reason;
+    for (const Target::Verdict& verdict : target_.verdicts) {
+      if (verdict.device.empty() || !verdict.condition) continue;
+      const Rule& condition = *verdict.condition;
+      if (condition.root && condition.root != &op) continue;
+      Match match;
+      match.fit(condition.pattern);
+      bool is_placed = false;
+      Matcher matcher(graph, workspace_.snapshot(), condition.pattern, match, [&] {
+        fill_heads(graph, condition.pattern, match);
+        Interpreter interpreter(draft_, condition.frame_size);
+        if (bind_pattern(interpreter, condition, match)) {
+          const Interpreter::Refusal refusal = interpreter.run(condition.clauses, Proof::kRequired);
+          if (refusal.clause) reason = refusal.reason();
+          is_placed |= !refusal.clause;
+        }
+        draft_.truncate(0);
+      });
+      matcher.search({graph.node(node), node, std::min(op.index, Snapshot::kLocal), 0}, /*all=*/true);
+      if (is_placed) reason.reset();
+    }
+    return reason;
   }
 
   bool is_available(Id id) const { return chosen_.contains(id) || workspace_.facts(id).constant; }
@@ -220,7 +251,7 @@ std::string host_summary(const Workspace& workspace, const Target& target, const
     if (item.node == kNoId || item.device != 0) continue;
     const Op& op = *workspace.graph().head_of(item.node).op;
     if (!op.is_operation()) continue;
-    Group& group = groups[{op.name, inquiry.cause(item.of)}];
+    Group& group = groups[{op.name, inquiry.cause(item)}];
     ++group.count;
     const auto name = names.find(item.of);
     if (name != names.end() && group.name.empty()) group.name = name->second;

@@ -27,7 +27,7 @@ std::vector<std::string> split_lists(std::span<const std::string> lists) {
 
 void JobFlags::declare_rules(Command command) {
   command.option("--target", "NAME", settings.target,
-                 "onnx, onnxruntime, nnapi, c, hexagon, or one of your own");
+                 "onnx, onnxruntime, nnapi, htp, c, hexagon, or one of your own");
   command.option("--rules", "FILE_OR_NAME", rules, "Add a .rules file, or standard rules such as lut");
   command.option("--set", "OPTION=VALUE", sets, "Set an option that the rules declare");
 }
