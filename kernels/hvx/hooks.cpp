@@ -32,11 +32,15 @@ void add_hooks(c::Hooks& hooks) {
   add("hvx.reduce_sum", emit_reduce_sum);
   add("hvx.reduce_max", emit_reduce_max);
   add("hvx.reduce_min", emit_reduce_min);
+  add("hvx.argmax", emit_argmax);
+  add("hvx.argmin", emit_argmin);
   add("hvx.batch_matmul", emit_batch_matmul);
   add("hvx.affine", emit_affine);
   add("hvx.variance", emit_variance);
   add("hvx.norm", emit_norm);
+  add("hvx.group_norm", emit_group_norm);
   add("hvx.resize", emit_resize);
+  add("hvx.divide", emit_divide);
   add("hvx.maximum", emit_maximum);
   add("hvx.minimum", emit_minimum);
   add("hvx.where", emit_where);

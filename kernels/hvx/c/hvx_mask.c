@@ -42,12 +42,11 @@ void hvx_read_mask(const hvx_mask_layer* layer, const float* mask, uint8_t* keep
 
 static void softmax_in_floats(const hvx_mask_layer* layer, const uint8_t* x, const float* mask, uint8_t* y,
                               float* row) {
-  /* Two loops, as a fused multiply-add would round otherwise than the model does beside a large mask. */
-  for (int i = 0; i < layer->columns; ++i)
-    row[i] = (float)((x[i] ^ layer->flip) - layer->zero_point) * layer->scale;
+  /* A large mask magnifies any change in rounding, so the steps are the model's own. */
   float most = -INFINITY;
   for (int i = 0; i < layer->columns; ++i) {
-    row[i] += mask[i];
+    const float score = (float)((x[i] ^ layer->flip) - layer->zero_point) * layer->scale;
+    row[i] = score * layer->factor / layer->divisor + mask[i];
     most = fmaxf(most, row[i]);
   }
   float sum = 0;
@@ -66,7 +65,7 @@ void hvx_mend_softmax(const hvx_mask_layer* layer, const uint8_t* x, const float
   if (!memchr(is_plain, false, layer->mask_row_count)) return;
   for (int row = 0; row < layer->rows; ++row, x += layer->columns, y += layer->columns) {
     const int mask_row = layer->mask_rows[row];
-    if (!is_plain[mask_row])
-      softmax_in_floats(layer, x, mask + mask_row * layer->columns, y, (float*)scratch);
+    if (is_plain[mask_row]) continue;
+    softmax_in_floats(layer, x, mask + mask_row * layer->columns, y, (float*)scratch);
   }
 }

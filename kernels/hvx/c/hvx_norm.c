@@ -1,5 +1,6 @@
-/* Layer and RMS norms. A row's sum and sum of squares are exact integers. The scalar unit turns them into one
-   float, whose significand multiplies the row and whose exponent joins the shift of each column's gain. */
+/* Layer, RMS and group norms. A row's sum and sum of squares are exact integers. The scalar unit turns them
+   into one float, whose significand multiplies the row and whose exponent joins the shift of each column's
+   gain. */
 #include <math.h>
 #include <string.h>
 
@@ -12,6 +13,13 @@ typedef struct {
   float offset;   /* from there to the mean */
   float variance; /* about the mean, or the zero point */
 } moments;
+
+/* The sum of 32 unsigned words, which a word may not hold. */
+HVX_INLINE uint64_t long_sum(HVX_Vector words) {
+  const HVX_Vector low = hvx_sum_words(Q6_V_vand_VV(words, Q6_V_vsplat_R(0xffff)));
+  const HVX_Vector high = hvx_sum_words(Q6_Vuw_vlsr_VuwR(words, 16));
+  return ((uint64_t)Q6_R_vextract_VR(high, 0) << 16) + Q6_R_vextract_VR(low, 0);
+}
 
 HVX_INLINE moments measure(const hvx_rows* rows, const uint8_t* x, float share) {
   HVX_Vector sums = Q6_V_vzero();
@@ -27,7 +35,7 @@ HVX_INLINE moments measure(const hvx_rows* rows, const uint8_t* x, float share) 
   const int center = rows->centered ? (int)((float)sum * share + 0.5f) : rows->zero_point;
   const int excess = sum - center * rows->columns;
   /* The squares about a code near the mean are small, so that nothing cancels in floats. */
-  const uint32_t spread = Q6_R_vextract_VR(hvx_sum_words(squares), 0) - (uint32_t)center * (sum + excess);
+  const int64_t spread = (int64_t)long_sum(squares) - (int64_t)center * (sum + excess);
   const float offset = rows->centered ? (float)excess * share : 0;
   return (moments){center, offset, (float)spread * share - offset * offset};
 }
@@ -46,9 +54,16 @@ HVX_INLINE HVX_Vector with_nan(HVX_Vector steps, HVX_Vector value, HVX_Vector ga
   return Q6_V_vmux_QVV(is_nan, Q6_V_vsplat_R(INT32_MIN), steps);
 }
 
-/* Requantizes (x - mean) * factor. */
-HVX_INLINE void scale_row(const hvx_norm_layer* layer, const uint8_t* x, uint8_t* y, moments m, float factor,
-                          bool is_finite) {
+/* Elements that have the same moments, and what becomes of them. */
+typedef struct {
+  const hvx_scales* gains; /* four for each vector, or one for all */
+  bool has_one_gain;
+  int length;
+  int flip;
+  hvx_output output;
+} run;
+
+HVX_INLINE void scale_by(run r, const uint8_t* x, uint8_t* y, moments m, float factor, bool is_finite) {
   int32_t bits;
   memcpy(&bits, &factor, sizeof bits);
   /* factor = significand * 2^exponent, with 23 bits so that a product with a code fits a word. */
@@ -57,39 +72,61 @@ HVX_INLINE void scale_row(const hvx_norm_layer* layer, const uint8_t* x, uint8_t
   const HVX_Vector exponent = Q6_V_vsplat_R((bits >> 23 & 0xff) - 149);
   const HVX_Vector multiplier = Q6_V_vsplat_R(significand);
   const HVX_Vector start = Q6_V_vsplat_R((int)(-m.offset * (float)significand));
-  const hvx_scales* gains = (const hvx_scales*)layer->constants;
-  for (int at = 0; at < layer->rows.columns; at += HVX_BYTES, gains += 4) {
-    const int bytes = hvx_min(layer->rows.columns - at, HVX_BYTES);
+  for (int at = 0; at < r.length; at += HVX_BYTES, r.gains += r.has_one_gain ? 0 : 4) {
+    const int bytes = hvx_min(r.length - at, HVX_BYTES);
     const HVX_VectorPair centered =
-        Q6_Wh_vsub_VubVub(hvx_flip(hvx_load_part(x + at, bytes), layer->rows.flip), Q6_Vb_vsplat_R(m.center));
+        Q6_Wh_vsub_VubVub(hvx_flip(hvx_load_part(x + at, bytes), r.flip), Q6_Vb_vsplat_R(m.center));
     hvx_words steps;
     HVX_UNROLL
     for (int j = 0; j < 4; ++j) {
       const HVX_Vector half = j % 2 ? Q6_V_hi_W(centered) : Q6_V_lo_W(centered);
       const HVX_Vector value = j < 2 ? Q6_Vw_vmpyieacc_VwVwVh(start, multiplier, half)
                                      : Q6_Vw_vadd_VwVw(start, Q6_Vw_vmpyio_VwVh(multiplier, half));
-      hvx_scales scales = gains[j];
+      hvx_scales scales = r.gains[r.has_one_gain ? 0 : j];
       scales.shift = Q6_Vw_vmax_VwVw(Q6_Vw_vadd_VwVw(scales.shift, exponent), Q6_V_vsplat_R(-31));
       steps.part[j] = hvx_rescale(value, &scales, true);
       if (!is_finite) steps.part[j] = with_nan(steps.part[j], value, scales.multiplier);
     }
-    hvx_store_part(y + at, hvx_narrow(steps, layer->output, true), bytes);
+    hvx_store_part(y + at, hvx_narrow(steps, r.output, true), bytes);
   }
+}
+
+/* Requantizes (x - mean) * factor. */
+HVX_INLINE void scale(run r, const uint8_t* x, uint8_t* y, moments m, float factor) {
+  if (isfinite(factor)) {
+    scale_by(r, x, y, m, factor, true);
+  } else {
+    scale_by(r, x, y, m, factor, false);
+  }
+}
+
+HVX_INLINE float deviation(const hvx_rows* rows, moments m, float epsilon) {
+  return sqrtf(m.variance * rows->scale * rows->scale + epsilon);
 }
 
 void hvx_norm(const hvx_norm_layer* restrict layer, const uint8_t* x, const float* divisors,
               uint8_t* restrict y) {
   const hvx_rows* rows = &layer->rows;
   const float share = 1.0f / (float)rows->columns;
+  const run whole = {(const hvx_scales*)layer->constants, false, rows->columns, rows->flip, layer->output};
   for (int row = 0; row < rows->rows; ++row, x += rows->columns, y += rows->columns) {
     const moments m = measure(rows, x, share);
-    const float divisor =
-        divisors ? divisors[row] : sqrtf(m.variance * rows->scale * rows->scale + layer->epsilon);
-    const float factor = rows->scale / divisor;
-    if (isfinite(factor)) {
-      scale_row(layer, x, y, m, factor, true);
-    } else {
-      scale_row(layer, x, y, m, factor, false);
+    scale(whole, x, y, m, rows->scale / (divisors ? divisors[row] : deviation(rows, m, layer->epsilon)));
+  }
+}
+
+void hvx_group_norm(const hvx_group_norm_layer* restrict layer, const uint8_t* x, uint8_t* restrict y) {
+  const hvx_rows* rows = &layer->rows;
+  const float share = 1.0f / (float)rows->columns;
+  for (int row = 0, channel = 0; row < rows->rows; ++row) {
+    const moments m = measure(rows, x, share);
+    const float factor = rows->scale / deviation(rows, m, layer->epsilon);
+    for (const uint8_t* end = x + rows->columns; x < end; x += layer->pixels, y += layer->pixels) {
+      const hvx_gain gain = layer->gains[channel];
+      const hvx_scales scales = {Q6_V_vsplat_R(gain.multiplier), Q6_V_vsplat_R(gain.shift),
+                                 Q6_V_vsplat_R(gain.fraction)};
+      scale((run){&scales, true, layer->pixels, rows->flip, layer->output}, x, y, m, factor);
+      if (++channel == layer->channel_count) channel = 0;
     }
   }
 }

@@ -17,6 +17,35 @@ void hvx_maximum(const uint8_t* a, const uint8_t* b, uint8_t* y, int count, int 
 
 void hvx_where(const uint8_t* condition, const uint8_t* a, const uint8_t* b, uint8_t* y, int count);
 
+/* ---- Quotients of two tensors of one shape: hvx_divide.c ---- */
+
+enum { HVX_DIVIDE_SHIFT_BITS = 31 };
+
+typedef struct {
+  /* As for hvx_lut_words: for each unsigned code of `b`, a signed multiplier with its shift in the low bits.
+   */
+  const uint8_t* planes;
+  int a_zero_point;
+  int a_flip;
+  int b_zero_point;
+  int b_flip;
+  hvx_output output; /* precise */
+} hvx_divide_layer;
+
+void hvx_divide(const hvx_divide_layer* layer, const uint8_t* a, const uint8_t* b, uint8_t* y, int count);
+
+/* ---- Positions of extremes: hvx_argmax.c ---- */
+
+typedef struct {
+  int rows; /* at most 256 */
+  int columns;
+  int flip;  /* with all its bits inverted, the least code is sought */
+  bool last; /* whether the last of equal codes wins */
+} hvx_argmax_layer;
+
+/* From [batch, rows, columns] to a byte for each column of each matrix. */
+void hvx_argmax(const hvx_argmax_layer* layer, const uint8_t* x, uint8_t* y, int batch);
+
 /* ---- Maximum pools of few channels or overlapping windows: hvx_max_lines.c ---- */
 
 typedef struct {
@@ -73,7 +102,7 @@ void hvx_affine(const hvx_affine_layer* layer, const uint8_t* x, uint8_t* y, int
 
 typedef struct {
   int rows;
-  int columns;   /* at most 2^16 */
+  int columns;   /* at most 2^21 */
   bool centered; /* whether each row's mean is taken out of it */
   float scale;
   int zero_point;
@@ -92,6 +121,25 @@ typedef struct {
 
 /* Divides each row by its own divisor, or if `divisors` is null by sqrt(mean square + epsilon). */
 void hvx_norm(const hvx_norm_layer* layer, const uint8_t* x, const float* divisors, uint8_t* y);
+
+/* The constants of one channel, as those of a column are. */
+typedef struct {
+  int32_t multiplier;
+  int32_t shift;
+  int32_t fraction;
+} hvx_gain;
+
+typedef struct {
+  hvx_rows rows;         /* a row is a group of channels */
+  const hvx_gain* gains; /* for the channels of one image */
+  int channel_count;
+  int pixels;
+  float epsilon;
+  hvx_output output; /* precise */
+} hvx_group_norm_layer;
+
+/* Normalizes each group of channels of channel-first images. */
+void hvx_group_norm(const hvx_group_norm_layer* layer, const uint8_t* x, uint8_t* y);
 
 /* ---- Linear interpolation: hvx_resize.c ---- */
 
@@ -125,7 +173,7 @@ void hvx_resize(const hvx_resize_layer* layer, const uint8_t* left, const uint8_
 typedef struct {
   const uint8_t* planes; /* as for hvx_lut_words: 2^30 * exp(-i * input scale) */
   float inverse_scale;   /* of the output; below 2^14 */
-  int columns;
+  int columns;           /* at most 2^24 */
   int flip;
   hvx_output output; /* precise */
 } hvx_softmax_layer;
@@ -157,6 +205,8 @@ typedef struct {
   int columns;
   float floor;
   float scale;
+  float factor; /* of the scores, before the mask is added */
+  float divisor;
   int zero_point;
   int flip;
   float output_scale;

@@ -1,4 +1,6 @@
-// Hooks for tables, quantization, and sums, products and choices of quantized tensors.
+// Hooks for tables, quantization, and sums, products, quotients and choices of quantized tensors.
+#include <cmath>
+
 #include "kernels/hvx/binary.hpp"
 #include "kernels/hvx/hooks/operators.hpp"
 #include "kernels/hvx/table.hpp"
@@ -33,10 +35,10 @@ std::string broadcast(Site& site, int operand) {
   return pointer;
 }
 
-void call_binary(Site& site, std::string_view kernel) {
+void call_binary(Site& site, std::string_view file, std::string_view kernel) {
   const std::string a = broadcast(site, kA);
   const std::string b = broadcast(site, kB);
-  site.use("binary");
+  site.use(file);
   site.write("{}(&layer, {}, {}, {}, {});", kernel, a, b, site.output(), product(site.result_shape()));
 }
 
@@ -64,7 +66,7 @@ template <typename Layer>
 void emit_checked(Site& site, const Checked<Layer>& plan, std::string_view kernel) {
   site.write("/* Off by one for {} of the 65,536 pairs of codes. */", plan.misses);
   define(site, plan.layer);
-  call_binary(site, kernel);
+  call_binary(site, "binary", kernel);
 }
 
 void emit_sum(Site& site, int b_sign) {
@@ -73,6 +75,18 @@ void emit_sum(Site& site, int b_sign) {
   if (const auto plan = plan_add(sum)) return emit_checked(site, *plan, "hvx_add");
   if (const auto plan = plan_wide_add(sum)) return emit_checked(site, *plan, "hvx_add_wide");
   throw Declined{"at these scales integers would too often round otherwise than f32"};
+}
+
+// The table of hvx_divide. A divisor of zero gets a scale at which every other dividend saturates.
+std::array<uint32_t, 256> quotient_scales(double ratio, int zero_point) {
+  std::array<uint32_t, 256> entries{};
+  for (int code = 0; code < 256; ++code) {
+    const int divisor = code - zero_point;
+    const hvx_scale scale = encode_scale(divisor == 0 ? HUGE_VAL : ratio / std::abs(divisor), true);
+    const int32_t magnitude = scale.multiplier & ~HVX_DIVIDE_SHIFT_BITS;
+    entries[code] = (divisor < 0 ? -magnitude : magnitude) | scale.shift;
+  }
+  return entries;
 }
 
 void emit_extreme(Site& site, int flip) {
@@ -128,7 +142,20 @@ void emit_multiply(Site& site) {
   const hvx_binary_layer layer =
       plan_multiply(site.quantization(kAScale), site.quantization(kBScale), site.quantization(kYScale));
   define(site, layer);
-  call_binary(site, "hvx_multiply");
+  call_binary(site, "binary", "hvx_multiply");
+}
+
+void emit_divide(Site& site) {
+  const Quantization a = site.quantization(kAScale);
+  const Quantization b = site.quantization(kBScale);
+  const Quantization output = site.quantization(kYScale);
+  const double ratio = static_cast<double>(a.scale) / b.scale / output.scale;
+  site.define("hvx_divide_layer", "layer",
+              {fmt::format(".planes = {}", site.constant(byte_planes(quotient_scales(ratio, b.zero_point)))),
+               fmt::format(".a_zero_point = {}, .a_flip = {}, .b_zero_point = {}, .b_flip = {}", a.zero_point,
+                           a.flip, b.zero_point, b.flip),
+               fmt::format(".output = {}", initializer(output.output(true)))});
+  call_binary(site, "divide", "hvx_divide");
 }
 
 void emit_maximum(Site& site) {

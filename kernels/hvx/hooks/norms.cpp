@@ -1,5 +1,5 @@
-// Hooks for the ops that give each column of a row its own gain and bias: norms, and arithmetic with
-// constants.
+// Hooks for the ops that give each column or channel its own gain and bias: norms, and arithmetic
+// with constants.
 #include <cmath>
 #include <utility>
 
@@ -17,36 +17,51 @@ std::vector<double> reals(const Site& site, int operand) {
   return values;
 }
 
+// Both are in output steps.
+hvx_gain encode_gain(double gain, double bias) {
+  // A product that saturates is 8,192 steps or more, and the bias must not bring that back into range.
+  if (!(std::abs(bias) <= 4096)) throw Declined{"a bias is over 4,096 steps"};
+  if (!(std::abs(gain) < 0x1p60)) throw Declined{"a gain is over 2^60 steps"};
+  int exponent = 0;
+  const double significand = std::frexp(gain, &exponent);
+  return {.multiplier = static_cast<int32_t>(std::ldexp(significand, 31)),
+          .shift = std::max(exponent + 16, -31),
+          .fraction = static_cast<int32_t>(std::lround(std::ldexp(bias, 16)))};
+}
+
 // The constants of hvx_affine and hvx_norm. Both lists repeat up to `columns`.
 std::vector<int32_t> column_constants(const std::vector<double>& gains, const std::vector<double>& biases,
                                       double output_scale, int columns) {
   constexpr size_t kWords = kVectorBytes / 4;
   std::vector<int32_t> constants(size_t{3} * round_up(columns, kVectorBytes));
   for (size_t column = 0; std::cmp_less(column, columns); ++column) {
-    const double gain = gains[column % gains.size()] / output_scale;
-    const double bias = biases[column % biases.size()] / output_scale;
-    // A product that saturates is 8,192 steps or more, and the bias must not bring that back into range.
-    if (!(std::abs(bias) <= 4096)) throw Declined{"a bias is over 4,096 steps"};
-    if (!(std::abs(gain) < 0x1p60)) throw Declined{"a gain is over 2^60 steps"};
-    int exponent = 0;
-    const double significand = std::frexp(gain, &exponent);
+    const hvx_gain gain = encode_gain(gains[column % gains.size()] / output_scale,
+                                      biases[column % biases.size()] / output_scale);
     const size_t at = (column / kVectorBytes * 4 + column % 4) * 3 * kWords + column % kVectorBytes / 4;
-    constants[at] = static_cast<int32_t>(std::ldexp(significand, 31));
-    constants[at + kWords] = std::max(exponent + 16, -31);
-    constants[at + 2 * kWords] = static_cast<int32_t>(std::lround(std::ldexp(bias, 16)));
+    constants[at] = gain.multiplier;
+    constants[at + kWords] = gain.shift;
+    constants[at + 2 * kWords] = gain.fraction;
   }
   return constants;
 }
 
-hvx_rows rows_of(const Site& site) {
+hvx_rows rows_of(const Site& site, int axis, bool centered) {
   const std::vector<int> shape = site.shape(kX);
-  const int columns = product(std::span(shape).subspan(site.integer("axis")));
-  if (columns > 1 << 16) throw Declined{"a sum could overflow"};
+  const int columns = product(std::span(shape).subspan(axis));
+  if (columns > 1 << 21) throw Declined{"a sum could overflow"};
   const Quantization input = site.quantization(kXScale);
-  if (input.scale < 0x1p-40F || input.scale > 0x1p40F)
+  if (input.scale < 0x1p-40F || input.scale > 0x1p40F) {
     throw Declined{"a square could leave the range of f32"};
-  return {product(shape) / columns, columns,   site.integer("centered") != 0, input.scale,
-          input.zero_point,         input.flip};
+  }
+  return {product(shape) / columns, columns, centered, input.scale, input.zero_point, input.flip};
+}
+
+hvx_rows rows_of(const Site& site) {
+  return rows_of(site, site.integer("axis"), site.integer("centered") != 0);
+}
+
+std::string epsilon_of(const Site& site) {
+  return c::float_literal(static_cast<float>(site.call().attribute("epsilon").real()));
 }
 
 std::string fields_of(const hvx_rows& rows) {
@@ -92,15 +107,34 @@ void emit_norm(Site& site) {
   const Quantization output = site.quantization(kYScale);
   const std::string constants =
       site.constant(column_constants(reals(site, kGain), reals(site, kBias), output.scale, rows.columns));
-  const auto epsilon = static_cast<float>(site.call().attribute("epsilon").real());
   site.use("norm");
   site.define("hvx_norm_layer", "layer",
               {fmt::format(".rows = {{{}}}", fields_of(rows)),
-               fmt::format(".constants = {}, .epsilon = {}", constants, c::float_literal(epsilon)),
+               fmt::format(".constants = {}, .epsilon = {}", constants, epsilon_of(site)),
                fmt::format(".output = {}", initializer(output.output(true)))});
   const std::string x = site.input(kX);
   const std::string divisors = site.input(kDivisor);
   site.write("hvx_norm(&layer, {}, {}, {});", x, divisors, site.output());
+}
+
+void emit_group_norm(Site& site) {
+  enum : uint8_t { kGain = 3, kBias, kYScale };
+  const hvx_rows rows = rows_of(site, 2, true);
+  const Quantization output = site.quantization(kYScale);
+  const std::vector<double> biases = reals(site, kBias);
+  std::vector<hvx_gain> gains;
+  gains.reserve(biases.size());
+  for (const double gain : reals(site, kGain)) {
+    gains.push_back(encode_gain(gain / output.scale, biases.at(gains.size()) / output.scale));
+  }
+  site.use("norm");
+  site.define("hvx_group_norm_layer", "layer",
+              {fmt::format(".rows = {{{}}}", fields_of(rows)),
+               fmt::format(".gains = {}, .channel_count = {}, .pixels = {}, .epsilon = {}",
+                           site.constant(gains), gains.size(), site.shape(kX).back(), epsilon_of(site)),
+               fmt::format(".output = {}", initializer(output.output(true)))});
+  const std::string x = site.input(kX);
+  site.write("hvx_group_norm(&layer, {}, {});", x, site.output());
 }
 
 }  // namespace rewrite::hvx

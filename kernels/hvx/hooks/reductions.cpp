@@ -52,9 +52,8 @@ void write_average(Site& site, const Images& x, const PoolPlan& plan) {
 
 // The operand of a reduction as images of one row, whose pixels are reduced. Axes before the reduced ones
 // count the images if enough channels are left to fill a vector. Otherwise all that is kept becomes channels.
-Images as_pixels(Site& site) {
+Images as_pixels(Site& site, const std::vector<int>& reduced) {
   const std::vector<int> shape = site.shape(kX);
-  const std::vector<int> reduced = site.integers("axes");
   int pixels = 1;
   for (const int axis : reduced) pixels *= shape[axis];
   const int first = reduced.empty() ? 0 : reduced.front();
@@ -74,8 +73,17 @@ PoolPlan one_window(const Images& x, double scale) {
 }
 
 void write_extreme(Site& site, int flip) {
-  const Images x = as_pixels(site);
+  const Images x = as_pixels(site, site.integers("axes"));
   write_pool(site, "hvx_max_pool", x, one_window(x, 1), flip, {});
+}
+
+void write_position(Site& site, int flip) {
+  const Images x = as_pixels(site, {site.integer("axis")});
+  site.use("argmax");
+  site.define("hvx_argmax_layer", "layer",
+              {fmt::format(".rows = {}, .columns = {}, .flip = {}, .last = {}", x.shape[2], x.shape[3], flip,
+                           site.integer("last") != 0)});
+  site.write("hvx_argmax(&layer, {}, {}, {});", x.pointer, site.output(), x.shape[0]);
 }
 
 // Whether hvx_max_lines takes fewer packets for an output row than hvx_max_pool does.
@@ -128,12 +136,12 @@ void emit_average_pool(Site& site) {
 }
 
 void emit_mean(Site& site) {
-  const Images x = as_pixels(site);
+  const Images x = as_pixels(site, site.integers("axes"));
   write_average(site, x, one_window(x, scale_ratio(site)));
 }
 
 void emit_reduce_sum(Site& site) {
-  const Images x = as_pixels(site);
+  const Images x = as_pixels(site, site.integers("axes"));
   write_average(site, x, one_window(x, scale_ratio(site) * x.shape[2]));
 }
 
@@ -144,6 +152,14 @@ void emit_reduce_max(Site& site) {
 // Inverting every bit reverses the order of the codes.
 void emit_reduce_min(Site& site) {
   write_extreme(site, site.flip(kX) ^ 0xFF);
+}
+
+void emit_argmax(Site& site) {
+  write_position(site, site.flip(kX));
+}
+
+void emit_argmin(Site& site) {
+  write_position(site, site.flip(kX) ^ 0xFF);
 }
 
 }  // namespace rewrite::hvx

@@ -31,8 +31,9 @@ std::vector<hvx_mix> mixes_of(const std::vector<Neighbours>& rows, double ratio)
   const auto weight = [&](double share) { return static_cast<int32_t>(std::lround(share * ratio * 0x1p24)); };
   std::vector<hvx_mix> mixes;
   mixes.reserve(rows.size());
-  for (const auto& [first, second, share] : rows)
+  for (const auto& [first, second, share] : rows) {
     mixes.push_back({{first, second}, {weight(1 - share), weight(share)}});
+  }
   return mixes;
 }
 

@@ -26,6 +26,7 @@ struct Softmax {
     const std::vector<int> shape = site.shape(kX);
     const int axis = site.integer("axis");
     length = shape.at(axis);
+    if (length > 1 << 24) throw Declined{"a sum could overflow"};
     inner = strides_of(shape)[axis];
     outer = product(shape) / length / inner;
   }
@@ -105,10 +106,13 @@ void emit_softmax(Site& site) {
 void emit_masked_softmax(Site& site) {
   const c::Call& call = site.call();
   Softmax softmax(site, kMaskedYScale);
-  softmax.input.scale *=
-      static_cast<float>(call.attribute("factor").real() / call.attribute("divisor").real());
-  if (!is_usable_scale(softmax.input.scale))
+  const float scale = softmax.input.scale;
+  const auto factor = static_cast<float>(call.attribute("factor").real());
+  const auto divisor = static_cast<float>(call.attribute("divisor").real());
+  softmax.input.scale = scale * factor / divisor;
+  if (!is_usable_scale(scale * factor) || !is_usable_scale(softmax.input.scale)) {
     throw Declined{"the scale of the scores is not between 2^-90 and 2^90"};
+  }
   if (call.type(call.operand(kMask)).is_absent()) return write_softmax(site, softmax, std::nullopt);
 
   const auto [input, output, outer, length, inner] = softmax;
@@ -120,16 +124,18 @@ void emit_masked_softmax(Site& site) {
               {fmt::format(".mask_rows = {}", site.constant(mask_rows(site.shape(kX), site.shape(kMask)))),
                fmt::format(".rows = {}, .mask_row_count = {}, .columns = {}, .floor = {}", outer, count,
                            length, c::float_literal(floor)),
-               fmt::format(".scale = {}, .zero_point = {}, .flip = {}", c::float_literal(input.scale),
-                           input.zero_point, input.flip),
+               fmt::format(".scale = {}, .factor = {}, .divisor = {}", c::float_literal(scale),
+                           c::float_literal(factor), c::float_literal(divisor)),
+               fmt::format(".zero_point = {}, .flip = {}", input.zero_point, input.flip),
                fmt::format(".output_scale = {}, .output = {}", c::float_literal(output.scale),
                            initializer(output.output(true)))});
   const std::string narrow = site.scratch(int64_t{count} * length);
   const std::string is_plain = site.scratch(count);
   site.write("hvx_read_mask(&mask, {}, {}, {});", site.input(kMask), narrow, is_plain);
   const std::string keep = count == outer ? narrow : site.scratch(int64_t{outer} * length);
-  if (count != outer)
+  if (count != outer) {
     gather(site, narrow, "mask.mask_rows", keep, {.size = count, .count = outer, .bytes = length});
+  }
   write_softmax(site, softmax, keep);
   site.write("hvx_mend_softmax(&mask, {}, {}, {}, {}, {});", site.input(kX), site.input(kMask), is_plain,
              site.output(), site.scratch(int64_t{4} * length));

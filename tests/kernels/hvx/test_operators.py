@@ -82,6 +82,23 @@ def add_norms(layers):
         layers.output(f"LayerNormalization {shape}", y, layers.near(0.03))
 
 
+def add_instance_norms(layers):
+    for shape in [[2, 5, 7, 19], [1, 3, 128], [1, 2, 300, 301]]:
+        gain, bias = floats(layers, shape[1], -2, 2), floats(layers, shape[1], -1, 1)
+        y = layers.node("InstanceNormalization", layers.input(shape, layers.near(0.05)), gain, bias)
+        layers.output(f"InstanceNormalization {shape}", y, layers.near(0.03))
+
+
+def add_group_norms(layers):
+    """As PyTorch exports them."""
+    for shape, count in [([2, 6, 5, 9], 2), ([1, 8, 13, 10], 4)]:
+        groups = layers.node("Reshape", layers.input(shape, layers.near(0.05)), [shape[0], count, -1])
+        y = layers.node("InstanceNormalization", groups, np.ones(count, "f"), np.zeros(count, "f"))
+        gain, bias = floats(layers, [2, shape[1], 1, 1], -2, 2)
+        y = layers.node("Add", layers.node("Mul", layers.node("Reshape", y, shape), gain), bias)
+        layers.output(f"group norm {shape}", y, layers.near(0.03))
+
+
 def add_spelled_out_norms(layers):
     """As a quantizer leaves them, with the variance quantized. Its coarser scale rounds some to zero."""
     for is_centered, scale in itertools.product([True, False], [0.13, 29.0]):
@@ -99,10 +116,12 @@ def test_transformer_layers(layers, check):
     add_softmaxes(layers)
     add_masked_softmaxes(layers)
     add_norms(layers)
+    add_instance_norms(layers)
+    add_group_norms(layers)
     add_spelled_out_norms(layers)
     kernels = check()
     assert kernels.count("softmax") + kernels.count("softmax_columns") == 13
-    counts = {"batch_matmul": 12, "read_mask": 4, "norm": 9}
+    counts = {"batch_matmul": 12, "read_mask": 4, "norm": 9, "group_norm": 5}
     assert {name: kernels.count(name) for name in counts} == counts and "variance" in kernels
 
 
@@ -140,12 +159,24 @@ def add_arithmetic_with_constants(layers):
         layers.output(f"{op} {shape} {varying}", y, layers.near(0.07))
 
 
-def test_interpolation_reductions_and_constants(layers, check):
+def add_quotients(layers):
+    """The first has every pair of codes, so also 0 / 0."""
+    codes = np.arange(256, dtype=np.uint8).view(layers.element)
+    pairs = [(codes[:, None], codes), (layers.codes([1001]), layers.codes([1001], np.uint8))]
+    for a, b in pairs:
+        a, b = (
+            layers.node("DequantizeLinear", layers.given(x), layers.near(0.05), x.flat[70]) for x in (a, b)
+        )
+        layers.output("Div", layers.node("Div", a, b), layers.near(0.03))
+
+
+def test_interpolation_reductions_and_arithmetic(layers, check):
     add_linear_resizes(layers)
     add_reductions(layers)
     add_arithmetic_with_constants(layers)
+    add_quotients(layers)
     kernels = check()
-    counts = {"resize": 6, "average_pool": 8, "max_pool": 8, "affine": 15}
+    counts = {"resize": 6, "average_pool": 8, "max_pool": 8, "affine": 15, "divide": 2}
     assert {name: kernels.count(name) for name in counts} == counts
 
 
@@ -205,15 +236,33 @@ def add_max_pools(layers):
         add_moved(layers, "MaxPool", shape, kernel_shape=window, strides=strides, pads=pads)
 
 
+def add_positions(layers):
+    cases = [([2, 21, 131], 1), ([256, 70], 0), ([90, 3, 33], 2)]
+    for op, (shape, axis) in itertools.product(["ArgMax", "ArgMin"], cases):
+        x = layers.input(shape, layers.near(0.05))
+        y = layers.node(op, x, axis=axis, keepdims=draw(layers, 0, 1), select_last_index=axis % 2)
+        layers.outputs[y] = f"{op} {shape} {axis}"
+
+
 def test_movement_and_choices_are_exact(layers, check):
     add_permutations(layers)
     add_gathers(layers)
     add_pads(layers)
     add_choices(layers)
     add_max_pools(layers)
+    add_positions(layers)
     kernels = check(share_off=0)
-    counts = {"fill": 2, "maximum": 4, "where": 2, "max_lines": 12}
+    counts = {"fill": 2, "maximum": 4, "where": 2, "max_lines": 12, "argmax": 6}
     assert {name: kernels.count(name) for name in counts} == counts and kernels.count("gather") >= 16
+
+
+def test_reshapes_that_undo_each_other_saturate(rewrite_run, tmp_path):
+    (tmp_path / "model.ir").write_text("""graph main(x: u8[4, 6]) {
+      v = qnn.dequantize(x, 0.05, tensor(u8[], 120))
+      return reshape(reshape(reshape(v, [24]), [2, 12]), [4, 6])
+    }""")
+    done = rewrite_run(tmp_path / "model.ir", "--target", "hexagon", "-o", tmp_path / "out")
+    assert "every phase saturated" in done.stderr
 
 
 GATHER_PROGRAM = """
