@@ -10,11 +10,12 @@ namespace rewrite::c {
 using BufferId = uint32_t;
 
 struct Buffer {
-  enum class Kind : uint8_t { kArena, kInput, kOutput, kWeights };
+  enum class Kind : uint8_t { kArena, kInput, kOutput, kWeights, kPart };
 
   Kind kind = Kind::kArena;
   int64_t bytes = 0;
-  int64_t place = 0;  // An offset in the arena or the weights, or the number of an input or output.
+  int64_t place = 0;   // An offset in the arena, the weights or `whole`, or the number of an input or output.
+  BufferId whole = 0;  // That a part lies in. It is no part itself.
   // The steps that use it. It needs no place if there are none.
   size_t first_step = SIZE_MAX;
   size_t last_step = 0;

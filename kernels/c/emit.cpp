@@ -6,6 +6,7 @@
 #include "engine/semantics/kernel_call.hpp"
 #include "engine/support/files.hpp"
 #include "kernels/c/fusion.hpp"
+#include "kernels/c/joining.hpp"
 #include "kernels/c/loop_routine.hpp"
 #include "kernels/c/packed.hpp"
 #include "kernels/c/preparation.hpp"
@@ -28,6 +29,7 @@ class Emitter {
     model_.name = options.name;
     model_.labels = lowered_.labels;
     model_.held.resize(graph_.nodes.size());
+    model_.parts = choose_parts(context, graph_, hooks);
   }
 
   Emitted run() && {
@@ -92,7 +94,12 @@ class Emitter {
       return;
     }
     for (const NodeId operand : node.operands) stored_[model_.sources[operand]] = true;
-    answer.routine.step = {.ops = {node.op->name}, .hook = declaration.hook, .nodes = {id}, .results = {id}};
+    answer.routine.step = {.ops = {node.op->name},
+                           .hook = declaration.hook,
+                           .nodes = {id},
+                           .results = {id},
+                           .pitch = answer.pitch,
+                           .tolerance = answer.tolerance};
     routines_[id] = std::move(answer.routine);
   }
 
@@ -165,7 +172,8 @@ class Emitter {
   void append(NodeId id) {
     std::vector<BufferId> touched = model_.buffers_of(graph_, id);
     for (const Routine::Parameter& parameter : routines_[id]->parameters) touched.push_back(parameter.buffer);
-    for (const BufferId buffer : touched) {
+    for (BufferId buffer : touched) {
+      if (model_.buffers[buffer].kind == Buffer::Kind::kPart) buffer = model_.buffers[buffer].whole;
       model_.buffers[buffer].first_step = std::min(model_.buffers[buffer].first_step, model_.routines.size());
       model_.buffers[buffer].last_step = model_.routines.size();
     }

@@ -22,6 +22,8 @@ struct Step {
   // Nodes of Emitted::graph: those that it computes, in order, and those of them that it stores.
   std::vector<NodeId> nodes;
   std::vector<NodeId> results;
+  int64_t pitch = 0;      // If the result lies in a concatenation, with others' bytes between its rows.
+  int64_t tolerance = 0;  // How far an integer result may be from the meaning, if its hook says.
 };
 
 struct File {

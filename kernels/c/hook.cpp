@@ -55,6 +55,23 @@ class RecordedCall : public Call {
                      [&] { return model_->buffers_of(graph_, id_)[index]; });
   }
 
+  int64_t pitch() override {
+    answer_.takes_pitch = true;
+    if (model_ != nullptr) {
+      const auto part = model_->parts.find(id_);
+      if (part != model_->parts.end() && part->second.slot.rows > 1)
+        return answer_.pitch = part->second.slot.pitch;
+    }
+    return byte_count(node().type.element(), node().type.shape().empty() ? 1 : node().type.shape().back());
+  }
+
+  bool holds(const Value& operand, const Slot& slot) override {
+    answer_.slots.emplace_back(operand.id(), slot);
+    return model_ != nullptr && model_->parts.contains(operand.id());
+  }
+
+  void tolerate(int64_t steps) override { answer_.tolerance = steps; }
+
   std::string constant(std::span<const std::byte> bytes) override {
     if (model_ == nullptr) return "NULL";
     return fmt::format("(const void*)({}_weights + {})", model_->name, model_->weights.add(bytes));

@@ -25,6 +25,13 @@ namespace rewrite::c {
 
 inline constexpr int64_t kAlignment = 128;
 
+// Where an operand lies in a result that joins several: in rows of equal length, `pitch` bytes apart.
+struct Slot {
+  int64_t offset = 0;
+  int64_t rows = 1;
+  int64_t pitch = 0;
+};
+
 // What a hook sees of its node, and how it answers.
 class Call {
  public:
@@ -49,6 +56,13 @@ class Call {
 
   // A C expression of type `T*`.
   virtual std::string result(size_t index = 0) = 0;
+  // The bytes from one row of the result to the next, where a row is a run of its last axis. A hook that asks
+  // may be given a place in a concatenation: at any address, and with others' bytes between its rows.
+  virtual int64_t pitch() = 0;
+  // For a hook that joins its operands: whether this one has been written in its slot, and needs no copy.
+  virtual bool holds(const Value& operand, const Slot& slot) = 0;
+  // Says that a result may be this far from the op's meaning, as where a table magnifies one rounding.
+  virtual void tolerate(int64_t steps) = 0;
   // Stores data with the weights, and gives an address constant of type `const void*`.
   virtual std::string constant(std::span<const std::byte> bytes) = 0;
   template <typename Item>

@@ -25,6 +25,12 @@ struct Routine {
 };
 
 struct Module {
+  // A node that is stored within the result of a later one.
+  struct Part {
+    NodeId whole = 0;
+    Slot slot;
+  };
+
   BufferId add(const Buffer& buffer) {
     buffers.push_back(buffer);
     return static_cast<BufferId>(buffers.size() - 1);
@@ -34,12 +40,14 @@ struct Module {
   }
   // The buffers of a node's results. A literal's is made when it is first asked for.
   const std::vector<BufferId>& buffers_of(const Graph& graph, NodeId node);
+  std::vector<BufferId> make_buffers(const Node& node, NodeId id);
   void require(const std::filesystem::path& file, Span declaration, bool include);  // As Call::require.
 
   std::string name;
   std::vector<Buffer> buffers;
   std::vector<NodeId> sources;              // For each node, the one whose bytes it is a view of.
   std::vector<std::vector<BufferId>> held;  // For each source.
+  absl::flat_hash_map<NodeId, Part> parts;
   Weights weights;
   std::vector<Routine> routines;                   // In the order in which they run.
   std::vector<BufferId> outputs;                   // Where each output is once they have.
@@ -55,6 +63,10 @@ struct Answer {
   Routine routine;
   std::optional<NodeId> alias;
   std::optional<std::string> declined;
+  std::vector<std::pair<NodeId, Slot>> slots;  // As given to Call::holds.
+  bool takes_pitch = false;
+  int64_t pitch = 0;  // This and the next are as in Step.
+  int64_t tolerance = 0;
 };
 
 // Without a model, this only finds out whether the hook declines.

@@ -21,6 +21,8 @@ std::string address(const Module& model, BufferId id) {
       return fmt::format("outputs[{}]", buffer.place);
     case Buffer::Kind::kWeights:
       return fmt::format("WEIGHTS({})", buffer.place);
+    case Buffer::Kind::kPart:
+      return fmt::format("(void*)((unsigned char*){} + {})", address(model, buffer.whole), buffer.place);
     default:
       return fmt::format("ARENA({})", buffer.place);
   }

@@ -15,8 +15,8 @@ int64_t weight_sum(const Convolution& convolution, int output_channel) {
   int64_t sum = 0;
   for (int row = 0; row < convolution.rows.taps; ++row) {
     for (int column = 0; column < convolution.columns.taps; ++column) {
-      for (int channel = 0; channel < convolution.channels / convolution.groups; ++channel) {
-        sum += convolution.weight(output_channel, row, column, channel);
+      for (const int code : convolution.codes(output_channel, row, column)) {
+        sum += code - convolution.filters[output_channel].zero_point;
       }
     }
   }
@@ -25,10 +25,14 @@ int64_t weight_sum(const Convolution& convolution, int output_channel) {
 
 }  // namespace
 
+std::span<const uint8_t> Convolution::codes(int output_channel, int row, int column) const {
+  const size_t tap = (rows.first_tap + row) * filter_width + columns.first_tap + column;
+  const size_t count = channels / groups;
+  return std::span(filters[output_channel].codes).subspan(tap * count, count);
+}
+
 int Convolution::weight(int output_channel, int row, int column, int channel) const {
-  const Filter& filter = filters[output_channel];
-  const int tap = (rows.first_tap + row) * filter_width + columns.first_tap + column;
-  return filter.codes[tap * (channels / groups) + channel] - filter.zero_point;
+  return codes(output_channel, row, column)[channel] - filters[output_channel].zero_point;
 }
 
 bool fits_kernels(const Convolution& convolution) {
@@ -60,6 +64,25 @@ Requantization plan_requantization(const Convolution& convolution) {
   for (int i = 0; i < convolution.outputs(); ++i) plan.channels[i].scale = encode_scale(scales[i], precise);
   plan.output = convolution.output.output(precise);
   return plan;
+}
+
+hvx_band band_of(const Convolution& convolution) {
+  const Axis& rows = convolution.rows;
+  const Axis& columns = convolution.columns;
+  return {.height = rows.size,
+          .x_stride = columns.size * convolution.channels,
+          .bytes = columns.used() * convolution.channels,
+          .top = rows.before,
+          .left = columns.before * convolution.channels,
+          .row_bytes = convolution.padded_row_bytes(),
+          .stride = rows.stride,
+          .reach = (rows.taps - 1) * rows.dilation + 1,
+          .zero_point = convolution.input.zero_point,
+          .flip = convolution.input.flip};
+}
+
+int band_bytes(const hvx_band& band, int height) {
+  return ((height - 1) * band.stride + band.reach) * band.row_bytes;
 }
 
 }  // namespace rewrite::hvx

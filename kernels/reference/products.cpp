@@ -174,7 +174,7 @@ Tensor transposed_convolution_of(const Tensor& x, const Tensor& weights, const W
       const Real* const image = x.data<Real>() + channel * plane;
       const Real* const filter =
           weights.data<Real>() + (channel % x.shape()[1] * filters + index % filters) * taps;
-      for (int64_t tap = 0; tap < taps; ++tap) {
+      for (int64_t tap = taps - 1; tap >= 0; --tap) {
         for (int64_t position = 0; position < plane; ++position) {
           const int64_t offset = offsets[tap * plane + position];
           if (offset >= 0) out[offset] += image[position] * filter[tap];

@@ -57,65 +57,6 @@ void hvx_repeat(const uint8_t* x, uint8_t* y, int outer, int times, int inner);
    Scratch: 256 * (min(rows, columns) + 16) bytes. */
 void hvx_transpose(const uint8_t* x, uint8_t* y, int batch, int rows, int columns, uint8_t* scratch);
 
-/* ---- Products: hvx_matmul.c and hvx_depthwise.c ---- */
-
-/* y[rows, columns] = x[rows, depth] * weights. Columns come in blocks of 32 and panels of four blocks. */
-typedef struct {
-  const uint8_t* weights;  /* unsigned codes: [panel][depth / 4][block][32][4] */
-  const int32_t* channels; /* [block][bias, -weight zero point, multiplier, shift, fraction][32] */
-  int depth;               /* a multiple of 8 */
-  int columns;
-  int x_stride; /* a multiple of 8 */
-  int y_stride;
-  hvx_output output;
-} hvx_matmul_layer;
-
-/* `x` holds unsigned codes and starts at a multiple of 8 bytes; `y` may start anywhere. */
-void hvx_matmul(const hvx_matmul_layer* layer, const uint8_t* x, uint8_t* y, int rows);
-
-/* Where the windows of a convolution lie in its padded input. */
-typedef struct {
-  int height;      /* windows down */
-  int width;       /* windows across */
-  int row_step;    /* bytes from a window to the one below */
-  int column_step; /* bytes from a window to the next */
-} hvx_windows;
-
-/* Up to 128 bytes of a window, and their place in its row of the product. */
-typedef struct {
-  int32_t from;
-  int32_t to;
-} hvx_piece;
-
-/* A convolution as a product: the windows of a few output rows at a time are gathered in scratch memory. */
-typedef struct {
-  hvx_matmul_layer product; /* x_stride leaves 128 bytes free after the last piece's start */
-  hvx_windows windows;
-  const hvx_piece* pieces; /* in rising order of `to` */
-  int piece_count;
-  int strip_height;
-} hvx_conv_layer;
-
-/* `padded` holds unsigned codes, starts anywhere and has 256 readable bytes after it.
-   Scratch: strip_height * windows.width * product.x_stride bytes. */
-void hvx_conv(const hvx_conv_layer* layer, const uint8_t* padded, uint8_t* y, uint8_t* scratch);
-
-/* A vector covers 128 channels of one pixel (a block), or all channels of several neighbouring pixels.
-   Byte 4 * i + j of it is summed in word i of part j. */
-typedef struct {
-  const int8_t* weights;   /* [block][1 + quads][part][32][4]: one tap alone, then four at a time */
-  const int32_t* channels; /* [block][part][bias, multiplier, shift, fraction][32] */
-  const int32_t* taps;     /* 1 + 4 * quads offsets into a window */
-  int quads;
-  int channel_count;
-  int pixels; /* in a vector; above 1 only if windows.column_step is channel_count */
-  hvx_windows windows;
-  hvx_output output;
-} hvx_depthwise_layer;
-
-/* `padded` is as for hvx_conv; `y` may start anywhere. */
-void hvx_depthwise(const hvx_depthwise_layer* layer, const uint8_t* padded, uint8_t* y);
-
 /* ---- Elementwise arithmetic: hvx_binary.c and hvx_quantize.c ---- */
 
 /* y = (a * A + b * B + bias) >> (14 + shift) in 16-bit lanes. A and B have three digits in base 128. */

@@ -6,8 +6,13 @@
 #include <hvx_hexagon_protos.h>
 #include <stdint.h>
 
-/* For code whose constant arguments choose a variant, and whose arrays must become registers. */
+/* For code whose constant arguments choose a variant, and whose arrays must become registers. Without the
+   optimizer each inlined copy would only add its variables to the stack frame. */
+#ifdef __OPTIMIZE__
 #define HVX_INLINE static inline __attribute__((always_inline))
+#else
+#define HVX_INLINE static inline __attribute__((unused))
+#endif
 #define HVX_UNROLL _Pragma("clang loop unroll(full)")
 
 enum { HVX_BYTES = 128 };

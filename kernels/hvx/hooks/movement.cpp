@@ -19,11 +19,16 @@ void emit_permute(Site& site) {
 void emit_concat(Site& site) {
   const int axis = site.integer("axis");
   const int stride = bytes_from(site.result_shape(), axis);
+  const int rows = product(site.result_shape()) / stride;
   site.use("copy");
   for (int operand = 0, at = 0; operand < site.operand_count(); ++operand) {
     const int bytes = bytes_from(site.shape(operand), axis);
-    site.write("hvx_copy_rows({}, {}, {}, {}, {}, {}, 0);", site.input(operand), bytes,
-               offset(site.output(), at), stride, product(site.result_shape()) / stride, bytes);
+    if (site.holds(operand, {.offset = at, .rows = rows, .pitch = stride})) {
+      site.write("/* Part {} was written in place. */", operand);
+    } else {
+      site.write("hvx_copy_rows({}, {}, {}, {}, {}, {}, 0);", site.input(operand), bytes,
+                 offset(site.output(), at), stride, rows, bytes);
+    }
     at += bytes;
   }
 }
@@ -37,9 +42,10 @@ void emit_slice(Site& site) {
     throw Declined{"the slice lies outside its operand"};
   }
   const int start = static_cast<int>(first) * bytes_from(site.shape(0), axis + 1);
+  const int pitch = axis + 1 == std::ssize(site.shape(0)) ? site.pitch() : bytes;
   site.use("copy");
   site.write("hvx_copy_rows({}, {}, {}, {}, {}, {}, 0);", offset(site.input(0), start), stride, site.output(),
-             bytes, product(site.shape(0)) / stride, bytes);
+             pitch, product(site.shape(0)) / stride, bytes);
 }
 
 }  // namespace rewrite::hvx

@@ -1,12 +1,12 @@
-// Hooks for convolutions and dense layers. The C pads one image into scratch memory, unless the kernel can
-// read it where it lies, and then makes one call for each run of groups.
+// Hooks for convolutions and dense layers.
 #include "kernels/hvx/convolution.hpp"
 #include "kernels/hvx/hooks/site.hpp"
+#include "kernels/hvx/table.hpp"
 
 namespace rewrite::hvx {
 namespace {
 
-enum Operand : uint8_t { kX, kXScale, kWeights = 3, kWeightScale, kWeightZero, kBias, kYScale };
+enum Operand : uint8_t { kX, kXScale, kWeights = 3, kWeightScale, kWeightZero, kBias, kYScale, kTable = 9 };
 
 std::vector<Filter> read_filters(const Site& site) {
   const int outputs = site.shape(kWeights).front();
@@ -31,105 +31,111 @@ std::vector<Filter> read_filters(const Site& site) {
   return filters;
 }
 
-// Adds the statements that make unsigned codes of `x` and surround them with its zero point.
-std::string pad(Site& site, const Convolution& convolution, const std::string& x,
-                std::vector<std::string>& statements) {
-  const Axis& rows = convolution.rows;
-  const Axis& columns = convolution.columns;
-  const int row_bytes = convolution.padded_row_bytes();
-  std::string padded = site.scratch(rows.reach() * row_bytes + 2 * kVectorBytes);
-  site.use("copy");
-  if (rows.used() < rows.reach() || columns.used() < columns.reach()) {
-    statements.push_back(
-        fmt::format("hvx_fill({}, {}, {});", convolution.input.zero_point, padded, rows.reach() * row_bytes));
-  }
-  const int joined = columns.used() == columns.size && columns.size == columns.reach() ? rows.used() : 1;
-  statements.push_back(fmt::format(
-      "hvx_copy_rows({}, {}, {}, {}, {}, {}, {});", x, columns.size * convolution.channels,
-      offset(padded, rows.before * row_bytes + columns.before * convolution.channels), row_bytes,
-      rows.used() / joined, joined * columns.used() * convolution.channels, convolution.input.flip));
-  return padded;
+std::string initializer(const hvx_band& band) {
+  return fmt::format(
+      "{{.height = {}, .x_stride = {}, .bytes = {}, .top = {}, .left = {}, .row_bytes = {},\n"
+      "             .stride = {}, .reach = {}, .zero_point = {}, .flip = {}}}",
+      band.height, band.x_stride, band.bytes, band.top, band.left, band.row_bytes, band.stride, band.reach,
+      band.zero_point, band.flip);
 }
 
-void define(Site& site, const DepthwisePlan& plan) {
+// The initializer of the layer's hvx_activation, which starts from unsigned codes.
+std::string activation(Site& site, int flip) {
+  std::array<uint8_t, 256> table{};
+  const auto entry = [&](int code) {
+    return site.has_operand(kTable) ? static_cast<int>(site.literal(kTable).integer(code ^ flip))
+                                    : code - flip;
+  };
+  int steepest = 1;
+  for (int code = 0; code < 256; ++code) {
+    table[code] = static_cast<uint8_t>(entry(code));
+    if (code > 0) steepest = std::max(steepest, std::abs(entry(code) - entry(code - 1)));
+  }
+  site.tolerate(steepest);
+  TablePlan plan = plan_table(table);
+  if (plan.flip != 0) plan = {.entries = table};
+  const std::string clamp = fmt::format(".low = {}, .high = {}, .offset = {}", plan.first, plan.last,
+                                        plan.offset.value_or(-plan.first));
+  if (plan.offset) return fmt::format("{{{}}}", clamp);
+  return fmt::format("{{{}, .segments = {}, .entries = {}}}", clamp, plan.segments(),
+                     site.constant(std::vector(plan.entries.begin(), plan.entries.end())));
+}
+
+std::string scratch_or_null(Site& site, int bytes) {
+  return bytes == 0 ? "NULL" : site.scratch(bytes);
+}
+
+std::string initializer(Site& site, const ProductPlan& plan) {
+  const std::string weights = site.constant(plan.weights);
+  const std::string channels = site.constant(plan.channels);
+  const std::string octets = site.constant(plan.octets);
+  const std::string pieces = site.constant(plan.pieces);
+  return fmt::format(
+      "{{.weights = {},\n     .channels = {},\n     .first_column = {}, .columns = {},\n"
+      "     .octets = {}, .octet_count = {},\n     .pieces = {},\n     .masks = {}, .piece_count = {}}}",
+      weights, channels, plan.first_column, plan.columns, octets, plan.octets.size(), pieces,
+      site.constant(plan.masks), plan.pieces.size());
+}
+
+// These two define the layer, and give the statement that runs it on one image.
+std::string call_products(Site& site, const Convolution& convolution, const std::string& x,
+                          const std::string& y, int pitch) {
+  const ConvolutionPlan plan = plan_convolution(convolution, pitch);
+  const hvx_conv_layer& layer = plan.layer;
+  std::vector<std::string> products;
+  for (const ProductPlan& product : plan.products) products.push_back(initializer(site, product));
+  site.use("product");
+  site.define("hvx_product", "products[]", products);
+  site.define("hvx_conv_layer", "layer",
+              {fmt::format(".products = products, .product_count = {}, .has_one_zero_point = {}",
+                           products.size(), layer.has_one_zero_point),
+               fmt::format(".band = {}", initializer(layer.band)),
+               fmt::format(".height = {}, .width = {}, .strip_height = {}, .direct_height = {}", layer.height,
+                           layer.width, layer.strip_height, layer.direct_height),
+               fmt::format(".copies = {}, .copy_bytes = {}", layer.copies, layer.copy_bytes),
+               fmt::format(".starts = {}", site.constant(plan.starts)),
+               fmt::format(".last_starts = {}", site.constant(plan.last_starts)),
+               fmt::format(".y_stride = {}, .loose_rows = {}, .zero_point = {}, .precise = {}",
+                           layer.y_stride, layer.loose_rows, layer.zero_point, layer.precise),
+               fmt::format(".activation = {}", activation(site, convolution.output.flip))});
+  const std::string sums = site.scratch(plan.sum_bytes);
+  return fmt::format("hvx_conv(&layer, {}, {}, {}, {});", x, y, sums, scratch_or_null(site, plan.band_bytes));
+}
+
+std::string call_depthwise(Site& site, Convolution convolution, const std::string& x, const std::string& y) {
+  const int flip = convolution.output.flip;
+  const DepthwisePlan plan = plan_depthwise(std::move(convolution));
   const hvx_depthwise_layer& layer = plan.layer;
-  site.define("hvx_depthwise_layer", "layer",
-              {fmt::format(".weights = {}", site.constant(plan.weights)),
-               fmt::format(".channels = {}", site.constant(plan.channels)),
-               fmt::format(".taps = {}", site.constant(plan.taps)),
-               fmt::format(".quads = {}, .channel_count = {}, .pixels = {}", layer.quads, layer.channel_count,
-                           layer.pixels),
-               fmt::format(".windows = {}", initializer(layer.windows)),
-               fmt::format(".output = {}", initializer(layer.output))});
-}
-
-void define(Site& site, std::string_view name, const ProductPlan& plan) {
-  const hvx_matmul_layer& layer = plan.layer.product;
-  const std::string_view dot = plan.pieces.empty() ? "." : ".product.";
   std::vector<std::string> fields{
-      fmt::format("{}weights = {}", dot, site.constant(plan.weights)),
-      fmt::format("{}channels = {}", dot, site.constant(plan.channels)),
-      fmt::format("{0}depth = {1}, {0}columns = {2}", dot, layer.depth, layer.columns),
-      fmt::format("{0}x_stride = {1}, {0}y_stride = {2}", dot, layer.x_stride, layer.y_stride),
-      fmt::format("{}output = {}", dot, initializer(layer.output))};
-  if (plan.pieces.empty()) return site.define("hvx_matmul_layer", name, fields);
-  fields.push_back(fmt::format(".windows = {}", initializer(plan.layer.windows)));
-  fields.push_back(fmt::format(".pieces = {}", site.constant(plan.pieces)));
-  fields.push_back(
-      fmt::format(".piece_count = {}, .strip_height = {}", plan.layer.piece_count, plan.layer.strip_height));
-  site.define("hvx_conv_layer", name, fields);
-}
-
-void add_products(Site& site, const Convolution& convolution, const std::string& x, const std::string& y,
-                  std::vector<std::string>& statements) {
-  const std::vector<ProductPlan> plans = plan_products(convolution);
-  site.use("matmul");
-  if (plans.front().pieces.empty()) {
-    define(site, "layer", plans.front());
-    const std::string codes = convolution.input.flip == 0 ? x : pad(site, convolution, x, statements);
-    statements.push_back(fmt::format("hvx_matmul(&layer, {}, {}, {});", codes, y, plans.front().rows()));
-    return;
-  }
-  const std::string padded = pad(site, convolution, x, statements);
-  int64_t strip_bytes = 0;
-  for (const ProductPlan& plan : plans) {
-    const hvx_conv_layer& layer = plan.layer;
-    strip_bytes =
-        std::max(strip_bytes, int64_t{layer.strip_height} * layer.windows.width * layer.product.x_stride);
-  }
-  const std::string strip = site.scratch(strip_bytes);
-  for (const ProductPlan& plan : plans) {
-    const std::string name = plans.size() == 1 ? "layer" : fmt::format("from_channel_{}", plan.first_output);
-    define(site, name, plan);
-    statements.push_back(
-        fmt::format("hvx_conv(&{}, {}, {}, {});", name, padded, offset(y, plan.first_output), strip));
-  }
-}
-
-// Only at stride 1 does a vector hold several pixels. With few channels it is quicker to compute every column
-// that way, and then keep the wanted ones.
-void add_depthwise(Site& site, Convolution convolution, const std::string& x, const std::string& y,
-                   std::vector<std::string>& statements) {
-  const int channels = convolution.channels;
-  const int pixels = convolution.rows.outputs * convolution.columns.outputs;
-  const int surplus = kVectorBytes / channels > convolution.columns.stride ? convolution.columns.stride : 1;
-  convolution.columns.outputs *= surplus;
-  convolution.columns.stride /= surplus;
+      fmt::format(".layer.weights = {}", site.constant(plan.weights)),
+      fmt::format(".layer.channels = {}", site.constant(plan.channels)),
+      fmt::format(".layer.band = {}", initializer(layer.band)),
+      fmt::format(".layer.height = {}, .layer.row_bytes = {}", layer.height, layer.row_bytes),
+      fmt::format(".layer.run_bytes = {}, .layer.run_step = {}", layer.run_bytes, layer.run_step),
+      fmt::format(".layer.zero_point = {}, .layer.precise = {}", layer.zero_point, layer.precise),
+      fmt::format(".layer.activation = {}", activation(site, flip))};
   site.use("depthwise");
-  define(site, plan_depthwise(convolution));
-  const std::string padded = pad(site, convolution, x, statements);
-  const std::string all = surplus == 1 ? y : site.scratch(int64_t{surplus} * pixels * channels);
-  statements.push_back(fmt::format("hvx_depthwise(&layer, {}, {});", padded, all));
-  if (surplus == 1) return;
-  statements.push_back(fmt::format("hvx_copy_rows({0}, {1}, {2}, {3}, {4}, {3}, 0);", all, surplus * channels,
-                                   y, channels, pixels));
+  const auto* small = std::get_if<hvx_depthwise_3x3_layer>(&plan.kernel);
+  if (small != nullptr) {
+    fields.push_back(fmt::format(".tap_step = {}, .margin = {}, .end_rows = {}", small->tap_step,
+                                 small->margin, small->end_rows));
+  } else {
+    const auto& any = std::get<hvx_depthwise_taps>(plan.kernel);
+    fields.push_back(fmt::format(".taps = {}", site.constant(plan.taps)));
+    fields.push_back(fmt::format(".quads = {}, .strip_height = {}, .surplus = {}, .channel_count = {}",
+                                 any.quads, any.strip_height, any.surplus, any.channel_count));
+  }
+  site.define(small != nullptr ? "hvx_depthwise_3x3_layer" : "hvx_depthwise_taps", "layer", fields);
+  const std::string first = site.scratch(plan.scratch_bytes[0]);
+  return fmt::format("{}(&layer, {}, {}, {}, {});", small != nullptr ? "hvx_depthwise_3x3" : "hvx_depthwise",
+                     x, y, first, scratch_or_null(site, plan.scratch_bytes[1]));
 }
 
 // Every count of bytes in the plans rests on this, so it comes before them.
 void check_geometry(const Convolution& convolution) {
   const Axis& rows = convolution.rows;
   const Axis& columns = convolution.columns;
-  if (static_cast<double>(rows.reach()) * columns.reach() * convolution.channels > 0x1p28) {
+  if (rows.reach() * (static_cast<double>(columns.reach()) * convolution.channels + 8) > 0x1p27) {
     throw Declined{"the padded image is too large"};
   }
   if (rows.used() == 0 || columns.used() == 0) throw Declined{"every window lies wholly in the padding"};
@@ -142,15 +148,16 @@ void emit_convolution(Site& site, Convolution convolution, int images) {
   convolution.input = site.quantization(kXScale);
   convolution.output = site.quantization(kYScale);
   if (!fits_kernels(convolution)) throw Declined{"a weight scale, a bias or a sum is out of range"};
+  site.use_header("convolution");
+  site.use_header("activation", false);
+  site.use("band");
+  site.use("copy");
+  const int outputs = convolution.outputs();
+  const int pitch = !convolution.is_depthwise() && gains_by_pitch(convolution) ? site.pitch() : outputs;
   const std::string x = item(site.input(kX), images, product(site.shape(kX)) / images);
-  const std::string y = item(site.output(), images, product(site.result_shape()) / images);
-  std::vector<std::string> statements;
-  if (convolution.is_depthwise()) {
-    add_depthwise(site, std::move(convolution), x, y, statements);
-  } else {
-    add_products(site, convolution, x, y, statements);
-  }
-  site.repeat(images, statements);
+  const std::string y = item(site.output(), images, product(site.result_shape()) / images / outputs * pitch);
+  site.repeat(images, {convolution.is_depthwise() ? call_depthwise(site, std::move(convolution), x, y)
+                                                  : call_products(site, convolution, x, y, pitch)});
 }
 
 }  // namespace

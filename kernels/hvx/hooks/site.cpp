@@ -117,9 +117,4 @@ std::string initializer(const hvx_output& output) {
                      output.precise);
 }
 
-std::string initializer(const hvx_windows& windows) {
-  return fmt::format("{{.height = {}, .width = {}, .row_step = {}, .column_step = {}}}", windows.height,
-                     windows.width, windows.row_step, windows.column_step);
-}
-
 }  // namespace rewrite::hvx

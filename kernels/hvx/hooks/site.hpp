@@ -21,6 +21,9 @@ class Site {
   c::Call& call() const { return call_; }
 
   int operand_count() const { return static_cast<int>(call_.node().operands.size()); }
+  bool has_operand(int operand) const {
+    return operand < operand_count() && !call_.type(call_.operand(operand)).is_absent();
+  }
   Element element(int operand) const { return call_.type(call_.operand(operand)).element(); }
   std::vector<int> shape(int operand) const { return extents_of(call_.type(call_.operand(operand))); }
   std::vector<int> result_shape() const { return extents_of(call_.node().type); }
@@ -44,6 +47,10 @@ class Site {
     return as_bytes(call_.pointer(call_.operand(operand)), element(operand), "const ");
   }
   std::string output() { return as_bytes(call_.result(), call_.node().type.element(), ""); }
+  // These three are as in c::Call.
+  int pitch() { return static_cast<int>(call_.pitch()); }
+  bool holds(int operand, const c::Slot& slot) { return call_.holds(call_.operand(operand), slot); }
+  void tolerate(int steps) { call_.tolerate(steps); }
   std::string scratch(int64_t bytes) { return call_.scratch(bytes); }
   template <typename Item>
   std::string constant(const std::vector<Item>& items) {
@@ -52,6 +59,10 @@ class Site {
 
   // Brings c/hvx_NAME.c into the output.
   void use(std::string_view name);
+  // Brings c/hvx_NAME.h into the output. The model includes it, unless it is for kernels alone.
+  void use_header(std::string_view name, bool include = true) {
+    call_.require(fmt::format("hvx/c/hvx_{}.h", name), include);
+  }
   template <typename... Arguments>
   void write(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     call_.write(fmt::format(format, std::forward<Arguments>(arguments)...));
@@ -76,7 +87,6 @@ std::string offset(const std::string& pointer, int bytes);
 
 // C initializers.
 std::string initializer(const hvx_output& output);
-std::string initializer(const hvx_windows& windows);
 
 void emit_lut(Site& site);
 void emit_quantize(Site& site);

@@ -77,8 +77,8 @@ TEST_CASE("taps that only see padding are dropped") {
 }
 
 TEST_CASE("pixels share a row of the product only where the layer is narrow") {
-  CHECK(plan_products(pointwise(16, 8, 8)).at(0).layer.product.columns >= 32);
-  CHECK(plan_products(pointwise(16, 64, 64)).at(0).layer.product.columns == 64);
+  CHECK(plan_convolution(pointwise(16, 8, 8), 8).products.at(0).columns >= 32);
+  CHECK(plan_convolution(pointwise(16, 64, 64), 64).products.at(0).columns == 64);
 }
 
 }  // namespace

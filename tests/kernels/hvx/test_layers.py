@@ -135,7 +135,7 @@ def test_convolutions(layers, check):
     ]
     for i, (shape, outputs, window, attributes) in enumerate(cases * 2):
         add_convolution(layers, WEIGHT_FORMS[i % 4], shape, outputs, window, **attributes)
-    assert {"conv", "matmul", "transpose"} <= set(check())
+    assert {"conv", "transpose"} <= set(check())
 
 
 def test_depthwise_convolutions(layers, check):
@@ -150,7 +150,7 @@ def test_depthwise_convolutions(layers, check):
     ]
     for i, (shape, window, attributes) in enumerate(cases * 4):
         add_convolution(layers, WEIGHT_FORMS[i % 4], shape, shape[1], window, group=shape[1], **attributes)
-    assert check().count("depthwise") == 28
+    assert sum(kernel.startswith("depthwise") for kernel in check()) == 28
 
 
 def test_random_convolutions(layers, check):
@@ -173,10 +173,34 @@ def test_random_convolutions(layers, check):
     assert {"conv", "depthwise"} <= set(check(share_off=0.01))
 
 
+def test_transposed_and_one_dimensional_convolutions(layers, check):
+    def draw(*choices, count=None):
+        return layers.random.choice(choices, count).tolist()
+
+    for i in range(12):
+        rank, groups = draw(1, 2, 2), draw(1, 1, 3)
+        window, strides = draw(1, 2, 3, 4, count=rank), draw(1, 2, 2, 3, count=rank)
+        weights, _ = layers.weights((8 * groups, draw(1, 5, 16), *window), 0.01, 1, WEIGHT_FORMS[i % 4])
+        y = layers.node(
+            "ConvTranspose",
+            layers.input((draw(1, 2), 8 * groups, *draw(7, 10, count=rank)), layers.near(0.05)),
+            weights,
+            group=groups,
+            strides=strides,
+            dilations=draw(1, 1, 2, count=rank),
+            pads=draw(0, 1, 3, count=2 * rank),
+            output_padding=[draw(0, stride - 1) for stride in strides],
+        )
+        layers.output(f"ConvTranspose {i}", y, layers.near(0.3))
+    add_convolution(layers, "signed", (2, 40, 50), 70, (5,), strides=[2], pads=[2, 1])
+    add_convolution(layers, "unsigned", (1, 96, 33), 96, (9,), dilations=[2], pads=[8, 8], group=96)
+    assert sum(kernel in ("conv", "depthwise", "depthwise_3x3") for kernel in check()) == 14
+
+
 def test_a_stride_far_beyond_the_image(layers, check):
     for groups in (1, 200):
         add_convolution(layers, "signed", (1, 200, 4, 4), 200, (3, 3), group=groups, strides=[2**26, 2**26])
-    assert {"conv", "depthwise"} <= set(check())
+    assert {"conv", "depthwise_3x3"} <= set(check())
 
 
 def test_activations_before_quantizing(layers, check):
@@ -185,7 +209,7 @@ def test_activations_before_quantizing(layers, check):
         y = layers.node("Conv", layers.input((1, 8, 9, 9), layers.near(0.05)), weights)
         layers.output(op, layers.node(op, y, *bounds), layers.near(0.1))
     kernels = check()
-    assert kernels.count("matmul") == 2 and kernels.count("clamp") == 2
+    assert kernels.count("conv") == 2 and "clamp" not in kernels
 
 
 def test_extreme_scales(layers, check):
@@ -208,12 +232,12 @@ def test_ties_go_to_even(layers, check):
     pooled = layers.node("AveragePool", layers.input([1, 9, 8, 8], 0.5), kernel_shape=[2, 2], strides=[2, 2])
     layers.output("AveragePool", pooled, 0.5)
     layers.output("QuantizeLinear", layers.given(np.arange(-400, 400, dtype=np.float32) / 8), 0.25)
-    assert {"add_wide", "multiply", "matmul", "average_pool", "quantize"} <= set(check(share_off=0))
+    assert {"add_wide", "multiply", "conv", "average_pool", "quantize"} <= set(check(share_off=0))
 
 
 def test_dense_layers(layers, check):
     for form, (shape, outputs) in zip(
-        WEIGHT_FORMS, [((1, 288), 100), ((2, 5, 33), 7), ((13, 64), 260), ((9, 1), 3)], strict=True
+        WEIGHT_FORMS, [((1, 288), 100), ((2, 5, 33), 7), ((13, 64), 260), ((90, 1), 30)], strict=True
     ):
         weights, _ = layers.weights((shape[-1], outputs), 0.01, 1, form)
         y = layers.node("MatMul", layers.input(shape, layers.near(0.05)), weights)
@@ -223,8 +247,7 @@ def test_dense_layers(layers, check):
         float_bias = layers.random.normal(0, 3, 90).astype(np.float32)
         y = layers.node("Gemm", layers.input((30, 24), layers.near(0.05)), weights, float_bias, transB=1)
         layers.output(f"Gemm {form}", y, layers.near(0.1))
-    kernels = check()
-    assert kernels.count("matmul") + kernels.count("conv") == 8
+    assert check().count("conv") == 8
 
 
 def test_arithmetic_with_broadcasting(layers, check):

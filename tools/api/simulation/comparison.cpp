@@ -16,8 +16,9 @@ double tolerance_for(const Tensor& expected) {
   return largest_finite(expected) * (bits_of(expected.element()) == 16 ? 1e-2 : 1e-3);
 }
 
-void add_differences(const Tensor& expected, const Tensor& actual, Difference& difference) {
-  const double tolerance = tolerance_for(expected);
+void add_differences(const Tensor& expected, const Tensor& actual, const c::Step& step,
+                     Difference& difference) {
+  const double tolerance = std::max(tolerance_for(expected), static_cast<double>(step.tolerance));
   difference.elements += expected.count();
   for (int64_t i = 0; i < expected.count(); ++i) {
     const double wanted = expected.real(i);
@@ -37,6 +38,7 @@ class Replay {
   Replay(const Context& context, const c::Emitted& emitted, std::span<const StepTrace> traces)
       : context_(context),
         graph_(emitted.graph),
+        emitted_steps_(emitted.steps),
         traces_(traces),
         values_(graph_.nodes.size()),
         compared_(traces.size()),
@@ -140,13 +142,15 @@ class Replay {
     for (Evaluated& result : value.is_compound ? std::span(value.items) : std::span(&value, 1)) {
       if (compared_[step] == traces_[step].results.size()) throw Error("step {} ran too seldom", step);
       const Tensor& actual = traces_[step].results[compared_[step]++];
-      add_differences(unpacked(result.tensor.value()), unpacked(actual), differences_[step]);
+      add_differences(unpacked(result.tensor.value()), unpacked(actual), emitted_steps_[step],
+                      differences_[step]);
       result.tensor = actual;
     }
   }
 
   const Context& context_;
   const Graph& graph_;
+  std::span<const c::Step> emitted_steps_;
   std::span<const StepTrace> traces_;
   std::map<NodeId, size_t> steps_;  // That stores each node.
   std::map<NodeId, NodeId> ends_;   // Of each branch and loop, by its first marker.

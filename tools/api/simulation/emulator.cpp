@@ -55,7 +55,13 @@ std::vector<StepTrace> read_trace(const c::Emitted& emitted, std::string_view by
     const std::span<const Type> types = c::result_types(emitted.graph.nodes[emitted.steps[step].results[0]]);
     const Type& type = types[trace.results.size() % types.size()];
     Tensor& result = trace.results.emplace_back(type.element(), type.shape());
-    take(result.writable<std::byte>(), result.bytes().size());
+    const size_t pitch = emitted.steps[step].pitch;
+    const size_t row = pitch == 0 ? result.bytes().size() : byte_count(type.element(), type.shape().back());
+    std::vector<std::byte> between(pitch == 0 ? 0 : pitch - row);
+    for (size_t at = 0; at < result.bytes().size(); at += row) {
+      if (at > 0) take(between.data(), between.size());
+      take(result.writable<std::byte>() + at, row);
+    }
   }
   return traces;
 }
