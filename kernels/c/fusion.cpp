@@ -4,6 +4,7 @@
 #include <map>
 
 #include "kernels/loops/expand.hpp"
+#include "kernels/loops/nest.hpp"
 
 namespace rewrite::c {
 namespace {
@@ -96,10 +97,8 @@ class Expansions {
   std::map<NodeId, loops::Expansion> done_;
 };
 
-}  // namespace
-
-std::vector<std::vector<NodeId>> fuse(const Graph& graph, std::span<const NodeId> sources,
-                                      const std::vector<bool>& stored) {
+std::vector<std::vector<NodeId>> largest_groups(const Graph& graph, std::span<const NodeId> sources,
+                                                const std::vector<bool>& stored) {
   std::vector<std::vector<NodeId>> groups(graph.nodes.size());
   std::vector<std::optional<Access>> accesses(graph.nodes.size());
   std::vector<bool> needs_buffer = stored;
@@ -127,6 +126,70 @@ std::vector<std::vector<NodeId>> fuse(const Graph& graph, std::span<const NodeId
     }
   }
   return groups;
+}
+
+bool reduces(const Node& node) {
+  return compute_of(node).ranges.size() > compute_of(node).shape.size();
+}
+
+// The most totals of any reduction that would be computed one at a time.
+int64_t untiled_totals(const loops::Program& program) {
+  const std::vector<int> uses = count_uses(program);
+  int64_t most = 0;
+  for (loops::Id id = 0; id < uses.size(); ++id) {
+    if (uses[id] == 0 || !program[id].is_reduction() || is_sweep(program, id)) continue;
+    most = std::max(most, trip_count(program, program[id].free));
+  }
+  return most;
+}
+
+// The member to store, if the group keeps a reduction from being tiled, as a pool does a convolution. It is
+// the narrowest of those that follow from the reduction element by element.
+std::optional<NodeId> member_to_store(const Graph& graph, std::span<const NodeId> sources,
+                                      std::span<const NodeId> group) {
+  if (group.empty() || graph.nodes[group.back()].type.count() == 0) return std::nullopt;
+  const std::span inner = group.first(group.size() - 1);
+  const auto first = std::ranges::find_if(inner, [&](NodeId id) { return reduces(graph.nodes[id]); });
+  if (first == inner.end()) return std::nullopt;
+  // Tiles do not repay computing many elements that nothing reads.
+  const int64_t count = graph.nodes[*first].type.count().value();
+  if (untiled_totals(program_of(graph, sources, group).program) <= count / loops::kMostLanes)
+    return std::nullopt;
+
+  std::vector<NodeId> followers = {*first};
+  const auto follows = [&](NodeId operand) {
+    return std::ranges::binary_search(followers, sources[operand]);
+  };
+  NodeId narrowest = *first;
+  for (const NodeId id : inner) {
+    const Node& node = graph.nodes[id];
+    if (std::ranges::none_of(node.operands, follows)) continue;
+    if (reduces(node) || node.type.count() != count) break;
+    followers.push_back(id);
+    // What a comparison tests is mostly read again.
+    const Element element = node.type.element();
+    if (element != Element::kBool && bits_of(element) <= bits_of(graph.nodes[narrowest].type.element()))
+      narrowest = id;
+  }
+  return narrowest;
+}
+
+}  // namespace
+
+std::vector<std::vector<NodeId>> fuse(const Graph& graph, std::span<const NodeId> sources,
+                                      const std::vector<bool>& stored) {
+  std::vector<bool> cuts = stored;
+  while (true) {
+    std::vector<std::vector<NodeId>> groups = largest_groups(graph, sources, cuts);
+    bool is_settled = true;
+    for (const std::vector<NodeId>& group : groups) {
+      if (const std::optional<NodeId> member = member_to_store(graph, sources, group)) {
+        cuts[*member] = true;
+        is_settled = false;
+      }
+    }
+    if (is_settled) return groups;
+  }
 }
 
 Fused program_of(const Graph& graph, std::span<const NodeId> sources, std::span<const NodeId> group) {

@@ -1,6 +1,7 @@
 // Decides which computes need no buffer, because the one that reads them can work out their elements in
 // place. No element is ever computed twice: `x * sigmoid(x)` takes in the convolution that makes `x`, since
-// both reads are at the same index, but a convolution never takes in its input.
+// both reads are at the same index, but a convolution never takes in its input. Nor does a pool take in a
+// convolution, which could then not be tiled.
 #pragma once
 
 #include "engine/ir/graph.hpp"

@@ -222,11 +222,20 @@ std::string VectorWriter::gathered(Id id) {
 void VectorWriter::accumulate(const Expression& reduction, const std::string& total, Id term) {
   const bool is_lengthwise = std::ranges::count(reduction.variables, variable_) > 0;
   const bool has_idle_lanes = is_lengthwise && program_[variable_].extent() % loops::kMostLanes != 0;
-  if (reduction.op == kReduceSum && reduction.type == Element::kF32 && program_[term].op == kMultiply &&
-      !scalars_.setting().is_exact && !has_idle_lanes && !names_.contains(term)) {
-    const std::string left = value(program_[term].arguments[0]);
-    const std::string right = value(program_[term].arguments[1]);
-    return scalars_.add("{0} = vector_multiply_add({1}, {2}, {0});", total, left, right);
+  if (reduction.op == kReduceSum && program_[term].op == kMultiply && !has_idle_lanes &&
+      !names_.contains(term)) {
+    const Ids& factors = program_[term].arguments;
+    const auto is_short = [&](Id id) {
+      return program_[id].type == Element::kI64 &&
+             program_[id].bounds.within(loops::limits_of(Element::kI16));
+    };
+    const bool are_short = std::ranges::all_of(factors, is_short);
+    if (are_short || (reduction.type == Element::kF32 && !scalars_.setting().is_exact)) {
+      const std::string left = value(factors[0]);
+      const std::string right = value(factors[1]);
+      return scalars_.add("{0} = vector_multiply_add{3}({1}, {2}, {0});", total, left, right,
+                          are_short ? "_i16" : "");
+    }
   }
   std::string operand = value(term);
   if (has_idle_lanes) {

@@ -193,20 +193,22 @@ bool is_finite(const Tensor& weights) {
 
 }  // namespace
 
+bool is_sweep(const Program& program, Id reduction) {
+  const auto is_axis = [&](Id variable) { return is_among(program.axes, variable); };
+  return !program.can_fail() && !program[reduction].guarded &&
+         std::ranges::all_of(program[reduction].free, is_axis);
+}
+
 std::optional<Nest> arrange(const Program& program, const Setting& setting, const Ids& rows,
                             std::optional<Id> lanes) {
   Nest nest{.rows = rows, .lanes = lanes};
   std::ranges::copy_if(program.axes, std::back_inserter(nest.outer),
                        [&](Id axis) { return axis != lanes && !is_among(rows, axis); });
   const std::vector<int> uses = count_uses(program);
-  const auto is_axis = [&](Id variable) { return is_among(program.axes, variable); };
   Ids totals;
   for (Id id = 0; id < uses.size(); ++id) {
     const Expression& reduction = program[id];
-    if (uses[id] == 0 || !reduction.is_reduction() || reduction.guarded ||
-        !std::ranges::all_of(reduction.free, is_axis)) {
-      continue;
-    }
+    if (uses[id] == 0 || !reduction.is_reduction() || !is_sweep(program, id)) continue;
     if (!nest.sweeps.emplace_back(Sweeper(program, setting, nest, id).run(totals)).has_columns) continue;
     if (!fits_lane(reduction) || reduction.type == Element::kBool) return std::nullopt;
     totals.push_back(id);

@@ -79,6 +79,9 @@ struct Nest {
   int64_t block = 1;
 };
 
+// Whether the reduction can be part of a tile: it is computed once for an element, and on no condition.
+bool is_sweep(const Program& program, Id reduction);
+
 Nest plan_nest(const Program& program, const Setting& setting);
 
 // The nest with these axes in its tiles, whose size is still to choose. Nothing if a total does not fit a

@@ -174,7 +174,9 @@ std::vector<Ids> likely_rows(const Program& program, const Nest& plain, std::opt
                          [&](Id axis) { return axis != lanes && is_row(axis); });
     if (std::ranges::count(choices, rows) == 0) choices.push_back(rows);
   };
-  for (const Id row : program.axes) offer([&](Id axis) { return axis == row; });
+  // The first choice wins a tie, and the rows of a later axis lie closer together.
+  for (size_t place = program.axes.size(); place-- > 0;)
+    offer([&](Id axis) { return axis == program.axes[place]; });
   for (const Sweep& sweep : plain.sweeps) {
     for (const Id id : parts_of(program, sweep.term)) {
       if (program[id].op != kLoad || !lanes || !program[id].depends_on(*lanes)) continue;
@@ -220,8 +222,6 @@ Nest plan_nest(const Program& program, const Setting& setting) {
   std::vector<std::optional<Id>> choices(program.axes.rbegin(), program.axes.rend());
   choices.emplace_back();
   for (const std::optional<Id> lanes : choices) {
-    // Without a reduction, nothing would repay a scattered result.
-    if (plain.sweeps.empty() && lanes != choices.front()) continue;
     for (const Ids& rows : likely_rows(program, plain, lanes)) {
       std::optional<Nest> nest = arrange(program, setting, rows, lanes);
       if (!nest) continue;

@@ -214,6 +214,17 @@ VECTOR_INLINE vector_f32 vector_multiply_add(vector_f32 a, vector_f32 b, vector_
 #endif
 }
 
+/* Both factors fit an i16. x86 multiplies the halves of lanes faster than it does whole ones. */
+VECTOR_INLINE vector_int vector_multiply_add_i16(vector_int a, vector_int b, vector_int total) {
+#if VECTOR_LANES == 16 && defined(__AVX512VNNI__)
+  return (vector_int)_mm512_dpwssd_epi32((__m512i)total, (__m512i)a, (__m512i)(b & 0xFFFFu));
+#elif defined(VECTOR_X86)
+  return total + (vector_int)VECTOR_X86(madd_epi16)((vector_x86)a, (vector_x86)(b & 0xFFFFu));
+#else
+  return a * b + total;
+#endif
+}
+
 VECTOR_INLINE vector_f32 vector_abs_f32(vector_f32 a) {
   return vector_from_bits(vector_bits_of(a) & 0x7FFFFFFFu);
 }

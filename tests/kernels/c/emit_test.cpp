@@ -84,10 +84,23 @@ TEST_CASE("computes are fused only where no element would be computed twice") {
             "add permute_dims"},
            {"(x: f32[3, 2, 5]) { return -reshape(permute_dims(x, axes = [1, 0, 2]), [5, 6]) }",
             "permute_dims negative"},
-           {"(x: f32[9, 7], i: i64[3]) { return take(matmul(x, reshape(x, [7, 9])), i) }", "matmul take"},
            {"(x: f32[9, 10]) { return reduce_sum(abs(x), axes = [1]) }", "abs reduce_sum"},
            {"(x: f32[4, 6]) { return reshape(reshape(x, [24]), [2, 12]) }", ""},
            {"(x: f32[0, 3], y: f32[2, 3]) { return concat(-x, y, axis = 0), -x }", "concat"},
+       }) {
+    CHECK(steps_of(emit_and_check(bench, text)) == steps);
+  }
+}
+
+TEST_CASE("a reduction is not fused into a reader that would keep it from being tiled") {
+  const testing::Workbench bench;
+  for (const auto& [text, steps] : std::vector<std::pair<std::string, std::string>>{
+           {"(x: f32[1, 3, 6, 4], w: f32[8, 3, 1, 1]) {"
+            "  q = qnn.quantize(relu(conv2d(x, w)), 0.5, tensor(u8[], 0))"
+            "  return max_pool2d(astype(q, dtype = f32), pool_size = [2, 2], strides = [2, 2]) }",
+            "conv2d relu qnn.quantize | astype max_pool2d"},
+           {"(x: f32[9, 7], i: i64[3]) { return take(matmul(x, reshape(x, [7, 9])), i) }", "matmul | take"},
+           {"(x: f32[20, 7], i: i64[1]) { return take(matmul(x, reshape(x, [7, 20])), i) }", "matmul take"},
        }) {
     CHECK(steps_of(emit_and_check(bench, text)) == steps);
   }
