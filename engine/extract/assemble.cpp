@@ -4,6 +4,7 @@
 
 #include "engine/extract/labels.hpp"
 #include "engine/extract/partition.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/parallel.hpp"
 
 namespace rewrite {
@@ -140,7 +141,11 @@ bool compute_literals(const Workspace& workspace, const Choice& choice) {
     const Facts& facts = workspace.facts(item.of);
     if (item.node == kNoId && !facts.is_literal) constants.push_back(facts.constant.get());
   }
-  parallel_for(constants.size(), [&](size_t index) { constants[index]->get(); });
+  Activity folding("folding constants", constants.size());
+  parallel_for(constants.size(), [&](size_t index) {
+    constants[index]->get();
+    folding.advance();
+  });
   return std::ranges::none_of(constants, &Constant::has_failed);
 }
 

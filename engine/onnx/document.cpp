@@ -6,6 +6,7 @@
 #include <climits>
 #include <set>
 
+#include "engine/support/activity.hpp"
 #include "engine/support/error.hpp"
 #include "engine/support/interrupts.hpp"
 
@@ -47,6 +48,7 @@ size_t stream(std::span<const std::string_view> pieces, std::span<const MappedFi
       for (const MappedFile& each : mapped) (each.*direction)(piece);
     }
   };
+  Activity writing("blocks", (size + kBatch - 1) / kBatch);
   size_t done = 0;
   for (std::string_view piece : pieces) {
     while (!piece.empty()) {
@@ -58,6 +60,7 @@ size_t stream(std::span<const std::string_view> pieces, std::span<const MappedFi
       file.write(batch);
       page(&MappedFile::page_out);
       batch.clear();
+      writing.advance();
     }
   }
   return size;

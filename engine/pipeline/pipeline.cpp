@@ -9,6 +9,7 @@
 #include "engine/pipeline/captures.hpp"
 #include "engine/pipeline/warm_up.hpp"
 #include "engine/saturate/saturator.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/limits.hpp"
 #include "engine/support/parallel.hpp"
 #include "engine/support/stopwatch.hpp"
@@ -58,6 +59,7 @@ class Run {
   Outcome finish(const Observer& observer) {
     const Choice choice = extract();
     if (observer) observer(workspace_, choice);
+    const Activity assembling("assembling");
     auto [graph, partitions] = assemble(workspace_, choice);
     find_exact_bodies(choice);
     for (Node& node : graph.nodes) rewrite_bodies(graph, node);
@@ -108,6 +110,7 @@ class Run {
 
   // An op that the target cannot express may yet mean something that it can.
   Choice choose_or_legalize() {
+    const Activity extracting("extracting");
     for (int round = 0;; ++round) {
       std::variant<Choice, Refusal> answer = choose(workspace_, target_, restriction_);
       if (Choice* choice = std::get_if<Choice>(&answer)) return std::move(*choice);

@@ -6,6 +6,7 @@
 
 #include "engine/saturate/cookbook.hpp"
 #include "engine/saturate/input_extents.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/printable.hpp"
 
 namespace rewrite {
@@ -63,7 +64,8 @@ class Workspace::Loader {
 
     const size_t lessons = extents_.lesson_count();
     size_t end = input_.nodes.size();
-    for (NodeId id = 0; id < end; ++id) {
+    Activity loading("loading", end);
+    for (NodeId id = 0; id < end; ++id, loading.advance()) {
       const size_t before = extents_.lesson_count();
       const bool is_input = input_.nodes[id].is(Builtin::kInput);
       workspace_.loaded_.push_back(

@@ -1,6 +1,7 @@
 #include "engine/saturate/saturator.hpp"
 
 #include "engine/saturate/users.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/parallel.hpp"
 #include "engine/support/stopwatch.hpp"
 
@@ -62,6 +63,7 @@ void Saturator::update_guards() {
 
 PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& budget) {
   Stopwatch stopwatch;
+  const Activity saturating("phase " + phase.name);
   PhaseReport report{.name = phase.name};
   const EGraph& graph = workspace_.graph();
   Phase wanted = phase;
@@ -79,6 +81,8 @@ PhaseReport Saturator::run(const Phase& phase, Fidelity fidelity, const Budget& 
       report.stop = Stop::kIterationLimit;
       break;
     }
+    const Activity iterating(
+        fmt::format("iteration {}, {} nodes", report.iterations.size() + 1, graph.node_count()));
     const uint64_t version = graph.version();
     const size_t first_derivation = workspace_.history().derivations().size();
     if (!iterate(agenda)) report.stop = steps_left_ < 0 ? Stop::kWorkLimit : Stop::kNodeLimit;

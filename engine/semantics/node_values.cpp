@@ -1,6 +1,7 @@
 #include "engine/semantics/node_values.hpp"
 
 #include "engine/semantics/draft.hpp"
+#include "engine/support/activity.hpp"
 
 namespace rewrite {
 namespace {
@@ -57,7 +58,8 @@ std::vector<Evaluated> evaluate_nodes(const Context& context, const Graph& graph
   }
   std::vector<Evaluated> values(graph.nodes.size());
   for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = {inputs[i]};
-  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+  Activity evaluating("evaluating", graph.nodes.size());
+  for (NodeId id = 0; id < graph.nodes.size(); ++id, evaluating.advance()) {
     if (graph.nodes[id].is(Builtin::kInput)) continue;
     std::vector<Evaluated> operands;
     for (const NodeId operand : graph.nodes[id].operands) operands.push_back(values[operand]);

@@ -5,6 +5,8 @@
 #include <thread>
 #include <vector>
 
+#include "engine/support/activity.hpp"
+
 // ThreadSanitizer cannot see the locks inside TBB, so its build defines this and gets plain threads.
 #ifdef REWRITE_PLAIN_THREADS
 #include <atomic>
@@ -75,14 +77,15 @@ size_t capped(size_t threads) {
 }  // namespace
 
 void parallel_for(size_t count, const std::function<void(size_t)>& task) {
+  const Activity* const activity = Activity::current();
   if (count <= 1) {
-    if (count == 1) task(0);
+    if (count == 1) Activity::run_inside(activity, [&] { task(0); });
     return;
   }
   std::vector<std::exception_ptr> errors(count);
   spread(count, [&](size_t index) {
     try {
-      task(index);
+      Activity::run_inside(activity, [&] { task(index); });
     } catch (...) {
       errors[index] = std::current_exception();
     }
@@ -93,7 +96,8 @@ void parallel_for(size_t count, const std::function<void(size_t)>& task) {
 }
 
 void with_threads(size_t threads, const std::function<void()>& work) {
-  threads == 0 ? work() : limit(capped(threads), work);
+  const auto inside = [&, activity = Activity::current()] { Activity::run_inside(activity, work); };
+  threads == 0 ? inside() : limit(capped(threads), inside);
 }
 
 void with_process_threads(size_t threads, const std::function<void()>& work) {

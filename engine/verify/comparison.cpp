@@ -4,6 +4,7 @@
 
 #include "engine/onnx/calls.hpp"
 #include "engine/semantics/rulebook.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/printable.hpp"
 #include "engine/verify/inputs.hpp"
 
@@ -131,7 +132,8 @@ std::vector<Held> with_captures(std::vector<Held> inputs, const Run& run, const 
 
 Comparison::Comparison(Trial& trial, const Graph& before, std::span<const Held> inputs, const Sizes& sizes)
     : trial_(trial), before_(trial.context, before, inputs, sizes) {
-  for (NodeId id = 0; id < before.nodes.size(); ++id) {
+  Activity running("running the input", before.nodes.size());
+  for (NodeId id = 0; id < before.nodes.size(); ++id, running.advance()) {
     const Node& node = before.nodes[id];
     const Held& held = before_.evaluate(id);
     failed_node_ = id;
@@ -243,7 +245,8 @@ Agreement Comparison::agreement(const Held& expected, const Held& actual) const 
 Comparison::Result Comparison::with(const Graph& after, std::span<const Held> inputs, bool trusts_names) {
   Result result;
   Run run(trial_.context, after, inputs, before_.sizes());
-  for (NodeId id = 0; id < after.nodes.size() && result.difference.empty(); ++id) {
+  Activity running("running the output", after.nodes.size());
+  for (NodeId id = 0; id < after.nodes.size() && result.difference.empty(); ++id, running.advance()) {
     if (after.nodes[id].is(Builtin::kInput)) continue;
     const Held& held = run.evaluate(id);
     // The first graph may fail just as well, and then the trial shows nothing.

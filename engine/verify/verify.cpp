@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "engine/support/activity.hpp"
 #include "engine/support/printable.hpp"
 #include "engine/verify/comparison.hpp"
 #include "engine/verify/sizer.hpp"
@@ -114,6 +115,7 @@ class Verifier {
 
   // False if the first graph fails on them.
   bool try_inputs(std::span<const Held> inputs, const std::string& sizes) {
+    const Activity trying(fmt::format("trial {}", evidence_.trials.size() + 1));
     Tolerance tolerance = Tolerance::of(standard_.fidelity);
     if (standard_.tolerance) {
       tolerance = {.relative = *standard_.tolerance, .steps = tolerance.steps, .widens = false};

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "engine/support/activity.hpp"
 #include "engine/support/parallel.hpp"
 
 namespace rewrite {
@@ -33,6 +34,8 @@ Message public_message(const Diagnostic& diagnostic) {
 void serve(size_t threads, const std::function<void()>& work) {
   try {
     with_threads(threads, work);
+  } catch (const StopRequested&) {
+    throw Stopped();
   } catch (const SourceError& error) {
     throw BadInput(error.what(), public_messages(error.diagnostics()));
   } catch (const Error& error) {

@@ -10,6 +10,7 @@ namespace rewrite {
 Message public_message(const Diagnostic& diagnostic);
 
 // Runs `work` on so many threads, and turns each error that input can cause into a BadInput.
+// It throws Stopped if a watcher stops the work.
 void serve(size_t threads, const std::function<void()>& work);
 
 }  // namespace rewrite

@@ -1,11 +1,13 @@
 // The public interface, over the same jobs that the command line runs.
 #include <rewrite/rewrite.hpp>
 
+#include "engine/support/activity.hpp"
 #include "tools/api/authoring/why.hpp"
 #include "tools/api/boundary.hpp"
 #include "tools/api/hook_call.hpp"
 #include "tools/api/summary.hpp"
 #include "tools/api/verification.hpp"
+#include "tools/api/warnings.hpp"
 
 namespace rewrite {
 inline namespace v1 {
@@ -122,8 +124,19 @@ std::string Result::summary() const {
   return state_->finished.lead + state_->finished.details;
 }
 
+std::vector<Message> Result::warnings() const {
+  return warnings_of(*state_->model->job, state_->finished.outcome);
+}
+
 std::string Result::report() const {
   return json_report(*state_->model->job, state_->finished.outcome);
+}
+
+void watch(const Watcher& watcher, const std::function<void()>& work) {
+  const auto tell = [&](std::string_view activity, size_t done, size_t total) {
+    watcher.progress({activity, done, total});
+  };
+  run_watched(watcher.stop, watcher.progress ? Listener(tell) : Listener(), work);
 }
 
 }  // namespace v1

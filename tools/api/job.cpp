@@ -12,6 +12,7 @@
 #include "engine/onnx/text_form.hpp"
 #include "engine/pipeline/float16.hpp"
 #include "engine/pipeline/opset.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/files.hpp"
 #include "tools/api/host.hpp"
 
@@ -148,6 +149,7 @@ Job::Job(std::shared_ptr<const dsl::Rules> rules, Request request, Stopwatch sto
       rules_(std::move(rules)),
       settings_(request.settings),
       is_float16_(request.float16) {
+  const Activity reading_model("reading");
   check_request(rules_->rulebook(), request);
   stages_.emplace_back("rules", stopwatch.lap());
   const auto make_context = [&](const OptionValues& from_file) -> const Context& {
@@ -171,6 +173,7 @@ Outcome Job::optimize(const Observer& observer) const {
   naming_the_model([&] { outcome = rewrite::optimize(*context_, graph_, settings_, observer); });
   outcome.report.stages.insert(outcome.report.stages.begin(), stages_.begin(), stages_.end());
   if (is_float16_) {
+    const Activity converting("converting to f16");
     Stopwatch stopwatch;
     naming_the_model([&] { convert_to_float16(*context_, settings_, outcome); });
     outcome.report.stages.emplace_back("float16", stopwatch.lap());

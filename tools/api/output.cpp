@@ -2,6 +2,7 @@
 
 #include "dsl/printer.hpp"
 #include "engine/onnx/model_file.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/files.hpp"
 #include "kernels/c/emit.hpp"
 #include "kernels/hvx/hooks.hpp"
@@ -9,6 +10,7 @@
 #include "tools/api/host.hpp"
 #include "tools/api/nnapi/plan.hpp"
 #include "tools/api/summary.hpp"
+#include "tools/api/warnings.hpp"
 
 namespace rewrite {
 
@@ -26,7 +28,9 @@ Finished finish(const Job& job) {
     fidelity = fidelity_for(job.target(), workspace, job.settings());
   });
   nnapi::name_operands(outcome.graph, outcome.partitions);
-  std::string lead = warnings(job, outcome) + op_summary(job, outcome);
+  std::string lead;
+  for (const Message& warning : warnings_of(job, outcome)) lead += warning.formatted + '\n';
+  lead += op_summary(job, outcome);
   std::string details = advice(job, outcome) + run_summary(job, outcome) + on_host;
   return {std::move(outcome), std::move(lead), std::move(details), fidelity};
 }
@@ -46,7 +50,9 @@ Format format_for(const Target& target, const std::filesystem::path& path) {
 
 std::string output_bytes(const Job& job, const Outcome& outcome, Format format) {
   if (format == Format::kC) throw Error("C output is a folder, and has no bytes");
-  if (format == Format::kOnnx) format_for(job.target(), "model.onnx");
+  if (format == Format::kOnnx && job.target().back_end == "c") {
+    throw Error("the target '{}' writes a folder of C, not an ONNX model", job.target().name);
+  }
   if (format == Format::kDot || format == Format::kSvg) {
     const std::string dot = draw(job.context(), outcome.graph, outcome.partitions);
     return format == Format::kSvg ? render_svg(dot) : dot;
@@ -62,6 +68,7 @@ std::string output_bytes(const Job& job, const Outcome& outcome, Format format) 
 
 Written write_output(const Job& job, const Outcome& outcome, const BackEnd& back_end,
                      const std::filesystem::path& path) {
+  const Activity writing("writing");
   const Format format = format_for(job.target(), path);
   if (format == Format::kDot || format == Format::kSvg) job.check_spares_input(path);
   job.check_spares_data(path);

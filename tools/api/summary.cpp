@@ -147,16 +147,4 @@ std::string run_summary(const Job& job, const Outcome& outcome) {
                               : fmt::format("most nodes made by: {}\n", leaders(all, &RuleReport::nodes, 3)));
 }
 
-std::string warnings(const Job& job, const Outcome& outcome) {
-  std::string text;
-  for (const auto& [rule, tally] : tallies(job.rules().rulebook(), outcome.report)) {
-    if (rule->span.file->standard || tally.chosen > 0 || (rule->is_guard() && tally.matched > 0)) continue;
-    if (std::ranges::count(job.settings().skipped, rule->name) > 0) continue;
-    text += fmt::format("{}: warning: the rule {} {}; `rewrite-run why {}` says why\n", rule->span.place(),
-                        rule->name, tally.matched == 0 ? "never matched" : "matched, but was never chosen",
-                        rule->name);
-  }
-  return text;
-}
-
 }  // namespace rewrite

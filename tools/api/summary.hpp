@@ -11,8 +11,6 @@ std::string op_summary(const Job& job,
 std::string size_summary(const Job& job, size_t written);
 std::string advice(const Job& job, const Outcome& outcome);  // On what kept the run from doing more.
 std::string run_summary(const Job& job, const Outcome& outcome);
-// About users' rules that did nothing.
-std::string warnings(const Job& job, const Outcome& outcome);
 
 std::string json_report(const Job& job, const Outcome& outcome);
 

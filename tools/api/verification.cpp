@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "engine/onnx/calls.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/support/printable.hpp"
 #include "engine/verify/inputs.hpp"
 #include "engine/verify/verify.hpp"
@@ -112,6 +113,7 @@ std::string gaps_of(const Evidence& evidence) {
 }  // namespace
 
 Verification verify_output(const Job& job, const Finished& finished, Format format, VerifyOptions options) {
+  const Activity verifying("verifying");
   // Inner values have changed their types, so only the outputs can be compared.
   if (job.is_float16() && !options.tolerance) options.tolerance = kFloat16Tolerance;
   const Context& context = job.context();

@@ -16,9 +16,8 @@ struct Flags {
   bool allow_unchecked = false;
 };
 
-int run(Flags& flags) {
+int run(const Flags& flags) {
   using enum RuleCheck::Verdict;
-  flags.options.progress = progress_line("checking");
   const std::vector<RuleCheck> checks = check_rules(home_folder(), flags.paths, flags.options);
   std::map<RuleCheck::Verdict, size_t> counts;
   bool lacks_checks = false;

@@ -23,11 +23,4 @@ void say(Colour colour, std::string_view text) {
   fmt::print(stderr, "\x1b[1;{}m{}\x1b[0m", static_cast<int>(colour), printable(text));
 }
 
-std::function<void(size_t, size_t)> progress_line(std::string verb) {
-  if (!isatty(STDERR_FILENO)) return {};
-  return [verb = std::move(verb)](size_t done, size_t total) {
-    fmt::print(stderr, "\r{}\x1b[K", done < total ? fmt::format("{} {}/{}", verb, done, total) : "");
-  };
-}
-
 }  // namespace rewrite::cli

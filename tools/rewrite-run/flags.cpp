@@ -6,6 +6,7 @@
 
 #include "engine/support/parallel.hpp"
 #include "engine/support/printable.hpp"
+#include "tools/rewrite-run/progress_line.hpp"
 
 namespace rewrite::cli {
 namespace {
@@ -80,7 +81,7 @@ void Command::run_on_threads(std::function<int()> action) {
   option("-j,--threads", "N", *threads, "Threads (default: one for each core). The output is the same");
   run([threads, action = std::move(action)] {
     int status = 0;
-    with_process_threads(*threads, [&] { status = action(); });
+    with_process_threads(*threads, [&] { with_progress_line([&] { status = action(); }); });
     return status;
   });
 }

@@ -18,8 +18,7 @@ struct Flags {
   bool strict = false;
 };
 
-int run(Flags& flags) {
-  flags.options.progress = progress_line("testing");
+int run(const Flags& flags) {
   const TestReport report = run_tests(home_folder(), flags.paths, flags.options);
   std::set<std::string_view> shown;  // A fault in a file that others use fails them all alike.
   size_t total = 0;

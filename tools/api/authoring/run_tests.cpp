@@ -68,7 +68,7 @@ std::vector<FileRun> run_files(const std::filesystem::path& home, std::span<cons
                                const SuiteOptions& options) {
   const std::vector<std::filesystem::path> files = files_under(paths, {".rules"});
   std::vector<FileRun> runs(files.size());
-  ProgressCount progress(options, files.size());
+  ProgressCount progress("testing", options, files.size());
   parallel_for(files.size(), [&](size_t index) {
     FileRun& run = runs[index];
     run.results.path = files[index].string();
@@ -83,6 +83,20 @@ std::vector<FileRun> run_files(const std::filesystem::path& home, std::span<cons
 }
 
 }  // namespace
+
+std::vector<TestBlock> v1::list_tests(const std::filesystem::path& path) {
+  std::vector<TestBlock> blocks;
+  serve(0, [&] {
+    const SourceFile file{path.string(), read_file(path)};
+    std::vector<syntax::Declaration> declarations = syntax::parse(file);
+    syntax::expand_tables(declarations);
+    for (const syntax::Declaration* test : tests_in(declarations)) {
+      const Diagnostic::Place place = Diagnostic::at(test->span, Severity::kNote, {}).place;
+      blocks.push_back({std::get<syntax::Test>(test->form).name.text, place.line});
+    }
+  });
+  return blocks;
+}
 
 TestReport v1::run_tests(const std::filesystem::path& home, const std::vector<std::string>& paths,
                          const SuiteOptions& options) {

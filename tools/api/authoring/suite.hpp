@@ -6,6 +6,7 @@
 #include <set>
 
 #include "dsl/rules.hpp"
+#include "engine/support/activity.hpp"
 
 namespace rewrite {
 
@@ -18,17 +19,20 @@ struct RuleKey {
   std::string name;
 };
 
-// Counts for `SuiteOptions::progress`. Threads may share it.
+// Counts for a watcher and for `SuiteOptions::progress`. Threads may share it.
 class ProgressCount {
  public:
-  ProgressCount(const SuiteOptions& options, size_t total) : options_(options), total_(total) {}
+  ProgressCount(std::string_view name, const SuiteOptions& options, size_t total)
+      : activity_(name, total), options_(options), total_(total) {}
 
   void advance() {
+    activity_.advance();
     const std::lock_guard lock(mutex_);
     if (options_.progress) options_.progress(++done_, total_);
   }
 
  private:
+  Activity activity_;
   const SuiteOptions& options_;
   std::mutex mutex_;
   size_t total_;

@@ -162,8 +162,10 @@ std::vector<fs::path> files_with_tests(std::span<const std::string> named) {
 std::vector<std::set<RuleKey>> share_out(const fs::path& home, std::span<const fs::path> files,
                                          const SuiteOptions& options) {
   std::vector<Survey> surveys(files.size());
+  Activity testing("running tests for instances", files.size());
   parallel_for(files.size(), [&](size_t index) {
     surveys[index] = survey(Suite(home, files[index], options.rules), options);
+    testing.advance();
   });
 
   std::vector<std::set<RuleKey>> shares(files.size());
@@ -190,7 +192,7 @@ std::vector<RuleCheck> v1::check_rules(const fs::path& home, const std::vector<s
     const std::vector<std::set<RuleKey>> shares = share_out(home, files, options);
     size_t total = 0;
     for (const std::set<RuleKey>& share : shares) total += share.size();
-    ProgressCount progress(options, total);
+    ProgressCount progress("checking", options, total);
     findings.resize(files.size());
     parallel_for(files.size(), [&](size_t index) {
       if (shares[index].empty()) return;

@@ -4,6 +4,7 @@
 
 #include "engine/ir/packing.hpp"
 #include "engine/semantics/node_values.hpp"
+#include "engine/support/activity.hpp"
 #include "engine/verify/difference.hpp"
 #include "kernels/c/control.hpp"
 #include "kernels/c/packed.hpp"
@@ -42,7 +43,8 @@ class Replay {
         traces_(traces),
         values_(graph_.nodes.size()),
         compared_(traces.size()),
-        differences_(traces.size()) {
+        differences_(traces.size()),
+        comparing_("comparing with the reference", traces.size()) {
     for (size_t step = 0; step < traces.size(); ++step) steps_[emitted.steps[step].results.front()] = step;
     for (NodeId id = 0; id < graph_.nodes.size(); ++id) {
       const std::optional<c::Marker> marker = c::marker_of(graph_.nodes[id]);
@@ -139,6 +141,7 @@ class Replay {
     const auto found = steps_.find(id);
     if (found == steps_.end()) return;
     const size_t step = found->second;
+    if (compared_[step] == 0) comparing_.advance();
     for (Evaluated& result : value.is_compound ? std::span(value.items) : std::span(&value, 1)) {
       if (compared_[step] == traces_[step].results.size()) throw Error("step {} ran too seldom", step);
       const Tensor& actual = traces_[step].results[compared_[step]++];
@@ -157,6 +160,7 @@ class Replay {
   std::vector<Evaluated> values_;
   std::vector<size_t> compared_;  // How many of each step's results have been.
   std::vector<Difference> differences_;
+  Activity comparing_;
 };
 
 }  // namespace

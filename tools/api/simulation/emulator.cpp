@@ -2,9 +2,13 @@
 // kernels/hvx/simulator/harness.c defines the trace.
 #include "tools/api/simulation/emulator.hpp"
 
+#include <fstream>
+#include <future>
 #include <iomanip>
 #include <sstream>
+#include <utility>
 
+#include "engine/support/activity.hpp"
 #include "engine/support/files.hpp"
 #include "kernels/c/module.hpp"
 #include "tools/api/authoring/process.hpp"
@@ -29,6 +33,7 @@ std::vector<std::string> words_of(const std::string& text) {
 
 void build(const c::Emitted& emitted, const Toolchain& toolchain, const fs::path& harness,
            const fs::path& folder) {
+  const Activity compiling("compiling");
   c::write_folder(emitted, folder);
   std::vector<std::string> command = words_of(toolchain.compiler + " " + toolchain.flags);
   command.insert(command.end(), {"-DMODEL_TRACE=probe", "-I", folder, "-o", folder / "program", harness});
@@ -39,31 +44,72 @@ void build(const c::Emitted& emitted, const Toolchain& toolchain, const fs::path
   run_program(command, "Hexagon compiler", kCompilerAdvice);
 }
 
-std::vector<StepTrace> read_trace(const c::Emitted& emitted, std::string_view bytes) {
-  const auto take = [&](void* destination, size_t count) {
-    if (bytes.size() < count) throw Error("the emulated program left an incomplete trace");
-    bytes.remove_prefix(bytes.copy(static_cast<char*>(destination), count));
-  };
-  std::vector<StepTrace> traces(emitted.steps.size());
-  while (!bytes.empty()) {
-    uint32_t step = 0;
-    uint32_t packets = 0;
-    take(&step, sizeof step);
-    take(&packets, sizeof packets);
-    StepTrace& trace = traces.at(step);
-    trace.packets += packets;
-    const std::span<const Type> types = c::result_types(emitted.graph.nodes[emitted.steps[step].results[0]]);
-    const Type& type = types[trace.results.size() % types.size()];
-    Tensor& result = trace.results.emplace_back(type.element(), type.shape());
-    const size_t pitch = emitted.steps[step].pitch;
-    const size_t row = pitch == 0 ? result.bytes().size() : byte_count(type.element(), type.shape().back());
-    std::vector<std::byte> between(pitch == 0 ? 0 : pitch - row);
-    for (size_t at = 0; at < result.bytes().size(); at += row) {
-      if (at > 0) take(between.data(), between.size());
-      take(result.writable<std::byte>() + at, row);
+// Unless `pitch` is 0, it is the distance between the rows in the file. False if the file ends too soon.
+bool read_rows(std::istream& file, size_t pitch, Tensor& tensor) {
+  const size_t size = tensor.bytes().size();
+  const size_t row = pitch == 0 ? size : byte_count(tensor.element(), tensor.shape().back());
+  for (size_t at = 0; at < size; at += row) {
+    if (at > 0) file.ignore(static_cast<std::streamsize>(pitch - row));
+    file.read(tensor.writable<char>() + at, static_cast<std::streamsize>(row));
+  }
+  return !file.fail();
+}
+
+// Reads the trace while the program writes it, and so knows how far that has come.
+class TraceReader {
+ public:
+  TraceReader(const c::Emitted& emitted, fs::path path)
+      : emitted_(emitted),
+        path_(std::move(path)),
+        traces_(emitted.steps.size()),
+        emulating_("emulating", emitted.steps.size()) {}
+
+  // Takes each whole record that the file has gained.
+  void catch_up() {
+    std::ifstream file(path_, std::ios::binary);
+    file.seekg(taken_);
+    struct {
+      uint32_t step;
+      uint32_t packets;
+    } header{};
+    while (file.read(reinterpret_cast<char*>(&header), sizeof header)) {
+      StepTrace& trace = traces_.at(header.step);
+      const c::Step& step = emitted_.steps[header.step];
+      const std::span<const Type> types = c::result_types(emitted_.graph.nodes[step.results[0]]);
+      const Type& type = types[trace.results.size() % types.size()];
+      Tensor result(type.element(), type.shape());
+      if (!read_rows(file, step.pitch, result)) return;
+      if (trace.results.empty()) emulating_.advance();
+      trace.packets += header.packets;
+      trace.results.push_back(std::move(result));
+      taken_ = file.tellg();
     }
   }
-  return traces;
+
+  std::vector<StepTrace> finish() && {
+    catch_up();
+    std::error_code missing;
+    if (std::cmp_not_equal(fs::file_size(path_, missing), taken_)) {
+      throw Error("the emulated program left an incomplete trace");
+    }
+    return std::move(traces_);
+  }
+
+ private:
+  const c::Emitted& emitted_;
+  fs::path path_;
+  std::streamoff taken_ = 0;
+  std::vector<StepTrace> traces_;
+  Activity emulating_;
+};
+
+std::vector<StepTrace> run_emulator(const std::vector<std::string>& command, TraceReader reader) {
+  constexpr std::chrono::milliseconds kInterval{100};
+  std::future<void> finished =
+      std::async(std::launch::async, [&] { run_program(command, "emulator", kEmulatorAdvice); });
+  while (finished.wait_for(kInterval) != std::future_status::ready) reader.catch_up();
+  finished.get();
+  return std::move(reader).finish();
 }
 
 }  // namespace
@@ -87,8 +133,7 @@ std::vector<StepTrace> emulate(const c::Emitted& emitted, std::span<const Tensor
     command.push_back(fmt::format("{}", c::bytes_of(type)));
   }
   write_file(folder / "inputs", given);
-  run_program(command, "emulator", kEmulatorAdvice);
-  return read_trace(emitted, read_file(folder / "trace"));
+  return run_emulator(command, TraceReader(emitted, folder / "trace"));
 }
 
 }  // namespace rewrite

@@ -1,5 +1,6 @@
 #include "tools/api/simulation/simulation.hpp"
 
+#include "engine/support/activity.hpp"
 #include "engine/verify/inputs.hpp"
 #include "tools/api/output.hpp"
 
@@ -11,7 +12,10 @@ Simulation simulate(const Job& job, const std::filesystem::path& home, const Too
   const c::Options options{.kernel_folder = home / "kernels"};
   const Graph graph = job.optimize().graph;
   c::Emitted emitted;
-  job.naming_the_model([&] { emitted = c::emit(job.context(), graph, standard_hooks(), options); });
+  job.naming_the_model([&] {
+    const Activity generating("generating C");
+    emitted = c::emit(job.context(), graph, standard_hooks(), options);
+  });
   const std::vector<Tensor> inputs = inputs_for(job.context(), emitted.graph, data, seed);
   std::vector<StepTrace> traces = emulate(emitted, inputs, toolchain, options.kernel_folder);
   std::vector<Difference> differences = compare_layers(job.context(), emitted, inputs, traces);

@@ -16,6 +16,7 @@
 #include <optional>
 #include <span>
 #include <stdexcept>
+#include <stop_token>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -168,8 +169,9 @@ class Result {
   // input. It throws only for bad data: look at `passed`.
   Verification verify(const VerifyOptions& options = {}, std::optional<Format> format = {}) const;
 
-  std::string summary() const;  // For a person, as the command line prints it.
-  std::string report() const;   // The JSON of `--report`.
+  std::string summary() const;            // For a person, as the command line prints it.
+  std::string report() const;             // The JSON of `--report`.
+  std::vector<Message> warnings() const;  // Those with which the summary starts.
 
  private:
   friend class Model;
@@ -201,7 +203,7 @@ struct RuleText {
   std::string text;
 };
 
-// The rules of one target, loaded once for any number of models.
+// The rules of one target, loaded once for any number of models. Threads may share its `const` functions.
 class RuleSet {
  public:
   // `home` holds the folders `rules` and `kernels`: the CMake package defines REWRITE_HOME as the installed
@@ -268,6 +270,36 @@ TestReport run_tests(const std::filesystem::path& home, const std::vector<std::s
                      const SuiteOptions& options = {});
 std::vector<RuleCheck> check_rules(const std::filesystem::path& home, const std::vector<std::string>& paths,
                                    const SuiteOptions& options = {});
+
+struct TestBlock {
+  std::string name;
+  uint32_t line = 0;
+};
+
+// The tests of one `.rules` file, in the order in which `run_tests` gives their results. It runs none.
+std::vector<TestBlock> list_tests(const std::filesystem::path& path);
+
+struct Progress {
+  std::string_view activity;  // For a person, as in "verifying: trial 2". It is empty between activities.
+  size_t done = 0;
+  size_t total = 0;  // 0 if the activity does not count its steps.
+};
+
+struct Watcher {
+  // Once a stop is requested, the call that is under way throws Stopped. It leaves no file half written, and
+  // every object stays usable.
+  std::stop_token stop = {};
+  // Called often: from any thread, but by one at a time. It must not throw, or call the library.
+  std::function<void(const Progress&)> progress = {};
+};
+
+class Stopped : public std::runtime_error {
+ public:
+  Stopped() : std::runtime_error("stopped on request") {}
+};
+
+// Runs `work`. The watcher follows each call that it makes to the library from this thread.
+void watch(const Watcher& watcher, const std::function<void()>& work);
 
 }  // namespace v1
 }  // namespace rewrite
