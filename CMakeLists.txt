@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.25)
-project(rewrite VERSION 0.1.0 LANGUAGES C CXX)
+project(rewrite VERSION 0.2.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -41,7 +41,7 @@ endfunction()
 add_layer(rewrite_engine engine)
 target_link_libraries(rewrite_engine
   PUBLIC fmt::fmt absl::flat_hash_map absl::flat_hash_set absl::function_ref absl::inlined_vector absl::strings
-  PRIVATE TBB::tbb protobuf::libprotobuf ${eigen} ${json})
+  PRIVATE TBB::tbb protobuf::libprotobuf-lite ${eigen} ${json})
 
 # Compiled while configuring, so that linters and editors find the header before any build.
 set(generated ${PROJECT_BINARY_DIR}/generated)
@@ -73,6 +73,7 @@ target_compile_definitions(rewrite-run PRIVATE REWRITE_VERSION="${PROJECT_VERSIO
 target_link_libraries(rewrite-run PRIVATE rewrite_library rewrite_dsl rewrite_kernels CLI11::CLI11 ${json})
 include(tools/package/static_libraries.cmake)
 add_executable(rewrite::rewrite-run ALIAS rewrite-run)
+add_library(rewrite::rewrite ALIAS rewrite_library)
 
 if(REWRITE_PRECOMPILE)
   foreach(target rewrite_engine rewrite_dsl rewrite_kernels rewrite_library rewrite-run)
@@ -84,6 +85,12 @@ endif()
 foreach(folder rules kernels)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${folder} ${PROJECT_BINARY_DIR}/${folder} SYMBOLIC)
 endforeach()
+
+# pip builds the Python package and nothing else.
+if(SKBUILD)
+  add_subdirectory(tools/python)
+  return()
+endif()
 
 include(tools/package/install.cmake)
 

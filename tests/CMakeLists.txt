@@ -22,12 +22,22 @@ target_link_libraries(test_tools_api PRIVATE rewrite_library)
 target_sources(test_tools_rewrite-run PRIVATE ${PROJECT_SOURCE_DIR}/tools/rewrite-run/heap.cpp)
 
 file(GLOB_RECURSE scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} test_*.py)
+# The Python package is tested through its wheel, which needs position-independent code and no sanitizer.
+if(CMAKE_BUILD_TYPE STREQUAL "Release" AND EXISTS ${PROJECT_SOURCE_DIR}/.venv)
+  add_test(NAME wheel COMMAND ${PROJECT_SOURCE_DIR}/tools/package/build_wheel ${PROJECT_BINARY_DIR})
+  set_tests_properties(wheel PROPERTIES FIXTURES_SETUP wheel)
+elseif(NOT CMAKE_BUILD_TYPE STREQUAL "Release")
+  list(FILTER scripts EXCLUDE REGEX ^tools/python/)
+endif()
 foreach(script IN LISTS scripts)
   add_test(NAME ${script} COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/run_pytest tests/${script}
            WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
   set_tests_properties(${script} PROPERTIES
     ENVIRONMENT REWRITE_RUN=$<TARGET_FILE:rewrite-run>
     SKIP_RETURN_CODE 77)
+  if(script MATCHES ^tools/python/)
+    set_tests_properties(${script} PROPERTIES FIXTURES_REQUIRED wheel)
+  endif()
 endforeach()
 
 # It checks every standard rule, which under the sanitizers can take half of CTest's default limit.

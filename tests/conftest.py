@@ -21,3 +21,18 @@ def rewrite_run():
         return result
 
     return run
+
+
+@pytest.fixture(scope="session")
+def git_url(tmp_path_factory):
+    """A repository of what the checkout holds now, committed or not, less what Git ignores."""
+    folder = tmp_path_factory.mktemp("repository")
+    git = ["git", "--git-dir", folder, "--work-tree", ROOT]
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
+    for command in [
+        ["git", "init", "--bare", folder],
+        [*git, "add", "--all"],
+        [*git, *identity, "commit", "--no-verify", "--message", "Snapshot"],
+    ]:
+        subprocess.run(command, cwd=ROOT, check=True)
+    return folder.as_uri()

@@ -6,6 +6,7 @@ from pathlib import Path
 ROOT = Path(__file__).parent.parent
 LAYERS = [
     "tools/rewrite-run",
+    "tools/python",
     "tools/api",
     "kernels/hvx",
     "kernels/c",

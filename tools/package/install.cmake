@@ -2,16 +2,12 @@
 
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
+include(${CMAKE_CURRENT_LIST_DIR}/home.cmake)
 
 # The program finds `rules` and `kernels` in its own real folder, so it lives with them and bin/ has a link.
 set(home lib/rewrite)
 install(TARGETS rewrite-run EXPORT rewrite-program DESTINATION ${home})
-install(DIRECTORY rules DESTINATION ${home})
-file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} kernels/*.c kernels/*.h)
-foreach(source IN LISTS kernel_sources)
-  cmake_path(GET source PARENT_PATH folder)
-  install(FILES ${source} DESTINATION ${home}/${folder})
-endforeach()
+install_rules_and_kernels(${PROJECT_SOURCE_DIR} ${home})
 
 set(staged ${PROJECT_BINARY_DIR}/staged)
 file(MAKE_DIRECTORY ${staged})

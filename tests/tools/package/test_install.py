@@ -52,22 +52,10 @@ def clone_and_configure(url, folder):
 
 
 @pytest.fixture(scope="module")
-def url(tmp_path_factory):
-    """A repository of what the checkout holds now, committed or not, less what Git ignores."""
-    folder = tmp_path_factory.mktemp("repository")
-    run("git", "init", "--bare", folder)
-    git = ["git", "--git-dir", folder, "--work-tree", ROOT]
-    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
-    run(*git, "add", "--all", cwd=ROOT)
-    run(*git, *identity, "commit", "--no-verify", "--message", "Snapshot", cwd=ROOT)
-    return folder.as_uri()
-
-
-@pytest.fixture(scope="module")
-def installed(url, tmp_path_factory):
+def installed(git_url, tmp_path_factory):
     """A folder with an installation and a .deb, both of a clone that is gone."""
     folder = tmp_path_factory.mktemp("installed")
-    build = clone_and_configure(url, folder / "checkout")
+    build = clone_and_configure(git_url, folder / "checkout")
     run("cmake", "--install", build, "--prefix", folder / "first")
     run("cpack", "--config", build / "CPackConfig.cmake", "-B", folder)
     shutil.rmtree(folder / "checkout")
@@ -92,9 +80,9 @@ def unpacked(package, installed):
 
 
 @pytest.fixture(scope="module")
-def programs(url, prefix, unpacked, tmp_path_factory):
+def programs(git_url, prefix, unpacked, tmp_path_factory):
     """The folder for PATH, by the way in which the program came."""
-    clone = clone_and_configure(url, tmp_path_factory.mktemp("clone") / "my clone")
+    clone = clone_and_configure(git_url, tmp_path_factory.mktemp("clone") / "my clone")
     return {"clone": clone, "installation": prefix / "bin", "package": unpacked / "bin"}
 
 
