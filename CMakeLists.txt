@@ -77,7 +77,10 @@ add_library(rewrite::rewrite ALIAS rewrite_library)
 
 if(REWRITE_PRECOMPILE)
   foreach(target rewrite_engine rewrite_dsl rewrite_kernels rewrite_library rewrite-run)
-    target_precompile_headers(${target} PRIVATE tools/precompiled.hpp)
+    target_precompile_headers(${target} PRIVATE
+      <absl/container/flat_hash_map.h> <absl/container/flat_hash_set.h> <fmt/format.h>
+      <algorithm> <cmath> <filesystem> <functional> <map> <numeric> <random> <set>
+      engine/ir/graph.hpp engine/semantics/context.hpp)
   endforeach()
 endif()
 
