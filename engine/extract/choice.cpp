@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "engine/extract/solver.hpp"
+#include "engine/extract/vagueness.hpp"
 
 namespace rewrite {
 namespace {
@@ -80,6 +81,7 @@ class Chooser {
     for (const Snapshot::Entry& entry : workspace_.snapshot().of_class(id)) {
       const uint32_t placed = costs_.device(entry.id);
       if (placed == Costs::kRejected) continue;
+      if (!target_.back_end.empty() && holds_unknown_extent(graph_.head_of(entry.id))) continue;
       if (placed == Costs::kAnywhere) std::ranges::fill(is_made_on, !facts.type.is_absent());
       if (placed != Costs::kAnywhere) is_made_on[placed] = true;
       if (placed != Costs::kAnywhere && placed != device) continue;
@@ -157,21 +159,34 @@ class Chooser {
     return choice;
   }
 
-  // Follows operands that have no form down to one that is itself to blame.
-  Refusal refusal(uint32_t place) const {
-    std::vector<uint32_t> blocker(places_.size(), kNoId);
+  // Follows operands that have no form down to one that is itself to blame. A cycle is to blame only if there
+  // is no such operand, since any class may have a form that reads the class itself.
+  Refusal refusal(uint32_t root) const {
+    std::vector<std::vector<uint32_t>> blockers(places_.size());
     for (uint32_t candidate = 0; candidate < problem_.candidates.size(); ++candidate) {
-      uint32_t& first = blocker[problem_.candidates[candidate].owner];
       for (const uint32_t operand : operands_of(candidate)) {
-        if (first == kNoId && choices_[operand] == extract::kNoChoice) first = operand;
+        if (choices_[operand] != extract::kNoChoice) continue;
+        blockers[problem_.candidates[candidate].owner].push_back(operand);
       }
     }
-    std::vector<Id> path{places_[place].id};
-    while (blocker[place] != kNoId) {
-      place = std::exchange(blocker[place], kNoId);
-      path.push_back(places_[place].id);
+    std::vector<size_t> tried(places_.size());
+    std::vector<uint32_t> path{root};
+    std::vector<uint32_t> cycle;
+    while (!path.empty() && !blockers[path.back()].empty()) {
+      const uint32_t place = path.back();
+      if (tried[place] == blockers[place].size()) {
+        path.pop_back();
+        continue;
+      }
+      const uint32_t next = blockers[place][tried[place]++];
+      path.push_back(next);
+      if (tried[next] == 0) continue;
+      if (cycle.empty()) cycle = path;
+      path.pop_back();
     }
-    return refuse(workspace_, target_, costs_, path);
+    std::vector<Id> classes;
+    for (const uint32_t place : path.empty() ? cycle : path) classes.push_back(places_[place].id);
+    return refuse(workspace_, target_, costs_, classes);
   }
 
   const Workspace& workspace_;

@@ -4,6 +4,7 @@
 
 #include <ranges>
 
+#include "engine/extract/vagueness.hpp"
 #include "engine/support/printable.hpp"
 
 namespace rewrite {
@@ -14,20 +15,28 @@ constexpr size_t kMostUsersAsked = 32;
 
 bool is_shaped(const Type& type) {
   if (type.is_compound()) return std::ranges::all_of(type.items(), is_shaped);
-  const int unknown = Extent::fresh("any").vagueness();
-  const auto is_known = [&](const Extent& extent) { return extent.vagueness() < unknown; };
-  return type.is_absent() || (type.has_rank() && std::ranges::all_of(type.extents(), is_known));
+  return type.is_absent() || (type.has_rank() && std::ranges::all_of(type.extents(), follows_from_inputs));
 }
 
 // An op has no meaning on operands of unknown shape, so the fault is with the op that lost the shape.
 Id first_cause(const Workspace& workspace, Id id) {
   const EGraph& graph = workspace.graph();
+  const auto is_vague = [&](Id operand) {
+    const auto is_unknown = [&](const Snapshot::Entry& entry) {
+      return holds_unknown_extent(graph.head_of(entry.id));
+    };
+    return operand < id && (!is_shaped(workspace.facts(operand).type) ||
+                            std::ranges::any_of(workspace.snapshot().of_class(operand), is_unknown));
+  };
   while (true) {
-    const std::span<const Id> operands = graph.operands(graph.survivor(id));
-    const auto shapeless = std::ranges::find_if(
-        operands, [&](Id operand) { return operand < id && !is_shaped(workspace.facts(operand).type); });
-    if (shapeless == operands.end()) return id;
-    id = *shapeless;
+    // A literal of dimensions has no operands, but the op that read them has.
+    std::span<const Id> operands = graph.operands(graph.survivor(id));
+    for (const Snapshot::Entry& entry : workspace.snapshot().of_class(id)) {
+      if (operands.empty()) operands = graph.operands(entry.node);
+    }
+    const auto vague = std::ranges::find_if(operands, is_vague);
+    if (vague == operands.end()) return id;
+    id = *vague;
   }
 }
 
@@ -50,7 +59,9 @@ std::string describe(const Workspace& workspace, Id id, std::span<const Id> user
   for (const Snapshot::Entry& entry : workspace.snapshot().of_class(id)) {
     const Head& head = graph.head_of(entry.id);
     const std::string name = printable_name(head.op->name);
-    const bool is_plumbing = head.is(Builtin::kTuple) || head.is(Builtin::kProject);
+    // One that reads its own class, such as a cast to the same type, only passes the value on.
+    const bool is_plumbing = head.is(Builtin::kTuple) || head.is(Builtin::kProject) ||
+                             std::ranges::count(graph.operands(entry.node), id) > 0;
     if (is_plumbing && workspace.snapshot().of_class(id).size() > 1) continue;
     if (ops.size() < kMostOpsNamed && std::ranges::count(ops, name) == 0) ops.push_back(name);
   }
@@ -148,6 +159,11 @@ Refusal refuse(const Workspace& workspace, const Target& target, const Costs& co
   const Id blamed = is_cause_rejected ? cause : id;
   if (graph.head_of(blamed).op->index == kLocalOp) {
     return {opening(blamed) + ": no rules declare this op. Give it an `op` and a `legalize`"};
+  }
+  const bool is_typed = workspace.facts(cause).type.is_compound() || workspace.facts(cause).type.has_rank();
+  if (!target.back_end.empty() && is_typed && !is_shaped(workspace.facts(cause).type)) {
+    return {opening(cause) +
+            ": generated code needs static shapes, and its shape is not known until run time"};
   }
   return {fmt::format(
       "{}: it accepts no form of it. {}Add a rule to an op that it accepts, or accept this one",

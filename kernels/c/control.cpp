@@ -207,6 +207,7 @@ Graph with_bodies_spliced(const Context& context, const Graph& graph) {
 void check_joined_types(const Graph& graph, NodeId end) {
   const Node& node = graph.nodes[end];
   const bool is_branch = marker_of(node) == Marker::kEndIf;
+  if (!is_branch && marker_of(node) != Marker::kEndLoop) return;
   const std::string opening =
       fmt::format("C output needs static shapes, but the {}{}", is_branch ? "If" : "Loop",
                   node.name.empty() ? "" : " that gives '" + printable_name(node.name) + "'");

@@ -24,7 +24,7 @@ bool is_control(const KernelCall& declaration);
 // The graph with markers and bodies in place of the nodes that have such a declaration.
 Graph with_bodies_spliced(const Context& context, const Graph& graph);
 
-// Throws an Error unless the values that meet at an `end if` or an `end loop` have the same static shapes.
+// Throws an Error if the node is an `end if` or an `end loop` at which other than equal static shapes meet.
 void check_joined_types(const Graph& graph, NodeId end);
 
 using Nodes = std::span<const NodeId>;

@@ -32,6 +32,48 @@ void check_interface(std::string_view role, std::string_view name, const Type& t
               type.text());
 }
 
+// Blames the node that lost the shape, which may be well before the one that needs it.
+[[noreturn]] void refuse_shape(const Graph& graph, NodeId id) {
+  const auto is_shapeless = [&](NodeId operand) { return !is_static(graph.nodes[operand].type); };
+  while (!marker_of(graph.nodes[id])) {
+    const std::vector<NodeId>& operands = graph.nodes[id].operands;
+    const auto shapeless = std::ranges::find_if(operands, is_shapeless);
+    if (shapeless == operands.end()) break;
+    id = *shapeless;
+  }
+  check_joined_types(graph, id);
+  throw Error("C output needs static shapes, but {} is {}, which depends on values at run time",
+              mention(graph.nodes[id]), graph.nodes[id].type.text());
+}
+
+void check_elements(const Graph& graph, const Node& node, const Node& origin) {
+  const auto is_computed = [&](NodeId id) {
+    return graph.nodes[id].type.is_absent() || is_indexable(graph.nodes[id].type.element());
+  };
+  if (node.is(Builtin::kCompute) &&
+      !(is_indexable(node.type.element()) && std::ranges::all_of(node.operands, is_computed))) {
+    throw Error("cannot write C for {}: it has an element type that is not computed", mention(origin));
+  }
+}
+
+// C has neither maps nor tensors of strings. An output that puts labels on numbers is those numbers.
+std::map<size_t, Value> take_labels(const Context& context, Graph& graph) {
+  std::map<size_t, Value> labels;
+  for (size_t index = 0; index < graph.outputs.size(); ++index) {
+    const std::optional<KernelCall> declaration = select_kernel(context, graph, graph.outputs[index].node);
+    if (!declaration || declaration->hook != kLabelsHook) continue;
+    const std::vector<Value>& arguments = declaration->arguments;
+    if (arguments.size() != 2 || !arguments[0].is(Value::Kind::kTerm) || arguments[1].items().empty()) {
+      throw SourceError(declaration->span, "the hook 'c.labels' takes an operand and a list of labels");
+    }
+    graph.outputs[index].node = arguments[0].id();
+    labels[index] = arguments[1];
+  }
+  return labels;
+}
+
+}  // namespace
+
 void check_inputs(const Graph& graph) {
   std::set<std::string> flags;
   const Node* first = nullptr;
@@ -59,38 +101,6 @@ void check_inputs(const Graph& graph) {
                 first->type.text(), fmt::join(flags, " "));
   }
 }
-
-void check_operation(const Graph& graph, const Node& node, const Node& origin) {
-  const auto is_computed = [&](NodeId id) {
-    return graph.nodes[id].type.is_absent() || is_indexable(graph.nodes[id].type.element());
-  };
-  if (!is_static(node.type) || (node.is(Builtin::kCompute) && node.attribute(0).is_none())) {
-    throw Error("C output needs static shapes, but {} is {}, which depends on values at run time",
-                mention(origin), node.type.text());
-  }
-  if (node.is(Builtin::kCompute) &&
-      !(is_indexable(node.type.element()) && std::ranges::all_of(node.operands, is_computed))) {
-    throw Error("cannot write C for {}: it has an element type that is not computed", mention(origin));
-  }
-}
-
-// C has neither maps nor tensors of strings. An output that puts labels on numbers is those numbers.
-std::map<size_t, Value> take_labels(const Context& context, Graph& graph) {
-  std::map<size_t, Value> labels;
-  for (size_t index = 0; index < graph.outputs.size(); ++index) {
-    const std::optional<KernelCall> declaration = select_kernel(context, graph, graph.outputs[index].node);
-    if (!declaration || declaration->hook != kLabelsHook) continue;
-    const std::vector<Value>& arguments = declaration->arguments;
-    if (arguments.size() != 2 || !arguments[0].is(Value::Kind::kTerm) || arguments[1].items().empty()) {
-      throw SourceError(declaration->span, "the hook 'c.labels' takes an operand and a list of labels");
-    }
-    graph.outputs[index].node = arguments[0].id();
-    labels[index] = arguments[1];
-  }
-  return labels;
-}
-
-}  // namespace
 
 NodeId origin_of(const Node& operation) {
   return dynamic_cast<const LoweredFrom&>(*operation.origin).node;
@@ -122,11 +132,15 @@ Prepared prepare(const Context& context, const Graph& nested, const Hooks& hooks
       throw Error("C output needs static shapes, but {} depends on values at run time",
                   node.attribute(0).text());
     }
-    const std::optional<Marker> marker = marker_of(node);
-    if (marker == Marker::kEndIf || marker == Marker::kEndLoop) check_joined_types(lowered.graph, id);
-    if (marker || !node.op->is_operation()) continue;
+    check_joined_types(lowered.graph, id);
+    if (marker_of(node) || !node.op->is_operation()) continue;
     const Node& origin = graph.nodes[origin_of(node)];
-    if (node.type.is_tensor()) check_operation(lowered.graph, node, origin);
+    if (node.type.is_tensor()) {
+      if (!is_static(node.type) || (node.is(Builtin::kCompute) && node.attribute(0).is_none())) {
+        refuse_shape(graph, origin_of(node));
+      }
+      check_elements(lowered.graph, node, origin);
+    }
     if (node.is(Builtin::kCompute) || has_kernel(lowered.graph, id)) continue;
     const auto declined = lowered.declined.find(origin_of(node));
     throw Error("cannot write C for {}: no 'legalize' or 'kernel' declaration fits {}{}", mention(origin),

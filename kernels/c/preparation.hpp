@@ -14,6 +14,10 @@ struct Prepared {
   std::map<NodeId, std::string> declined;  // Why a hook left a node of the given graph to portable C.
 };
 
+// Throws an Error that says which flags would help, unless all inputs are tensors of numbers with static
+// shapes.
+void check_inputs(const Graph& graph);
+
 Prepared prepare(const Context& context, const Graph& nested, const Hooks& hooks);
 
 // The node of Prepared::given that an operation of the lowered one came from.

@@ -70,8 +70,9 @@ class Planner {
 
   std::vector<Copy> into_results(Nodes values) {
     std::vector<Copy> copies;
-    for (const NodeId value : values)
+    for (const NodeId value : values) {
       copies.push_back({results_[copies.size()], buffer(value), bytes(value)});
+    }
     return copies;
   }
 

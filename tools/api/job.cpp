@@ -14,6 +14,7 @@
 #include "engine/pipeline/opset.hpp"
 #include "engine/support/activity.hpp"
 #include "engine/support/files.hpp"
+#include "kernels/c/preparation.hpp"
 #include "tools/api/host.hpp"
 
 namespace rewrite {
@@ -170,7 +171,17 @@ Job::Job(std::shared_ptr<const dsl::Rules> rules, Request request, Stopwatch sto
 
 Outcome Job::optimize(const Observer& observer) const {
   Outcome outcome;
-  naming_the_model([&] { outcome = rewrite::optimize(*context_, graph_, settings_, observer); });
+  naming_the_model([&] {
+    try {
+      outcome = rewrite::optimize(*context_, graph_, settings_, observer);
+    } catch (const SourceError&) {
+      throw;
+    } catch (const Error&) {
+      // Many ops have a form in C only once their shapes are static, so the inputs are the first suspects.
+      if (target().back_end == "c") c::check_inputs(graph_);
+      throw;
+    }
+  });
   outcome.report.stages.insert(outcome.report.stages.begin(), stages_.begin(), stages_.end());
   if (is_float16_) {
     const Activity converting("converting to f16");
