@@ -140,12 +140,25 @@ def blocks() -> Iterator[Case]:
 
 def fused_products() -> Iterator[Case]:
     activations = {"Relu": [], "Tanh": [], "Sigmoid": [], "LeakyRelu": [0.1], "HardSigmoid": [0.3, 0.4]}
-    for name, parameters in (activations | {"Clip": [-1.0, 0.5]}).items():
+    for name, parameters in (activations | {"Clip": [-1.0, 0.5], "HardSwish": []}).items():
         attributes = {"activation": name, "pads": [1, 0, 1, 0], "activation_params": parameters or None}
         for rest in ([], [floats(3), floats(1, 3, 4, 3)]):
             yield Case(
                 "FusedConv", [floats(1, 2, 4, 4), floats(3, 2, 3, 2), *rest], attributes, domain=MICROSOFT
             )
+    activations |= {
+        "Softplus": [],
+        "Softsign": [],
+        "Elu": [0.7],
+        "ThresholdedRelu": [0.3],
+        "ScaledTanh": [2.0, 0.3],
+    }
+    yield Case(
+        "FusedGemm",
+        [floats(2, 3), floats(3, 4)],
+        {"activation": "Selu", "activation_alpha": 1.2, "activation_gamma": 0.8},
+        domain=MICROSOFT,
+    )
     for name, parameters in activations.items():
         attributes = {"activation": name, "transB": 1, "alpha": 0.5}
         attributes |= dict(zip(("activation_alpha", "activation_beta"), parameters, strict=False))

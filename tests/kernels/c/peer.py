@@ -6,11 +6,11 @@ import onnxruntime
 
 from built import STRICT, Built
 
-HEADER = '<ir_version: 10, opset_import: ["" : 21, "ai.onnx.ml" : 3, "com.microsoft" : 1]> test '
+HEADER = '<ir_version: 10, opset_import: ["" : {}, "ai.onnx.ml" : 3, "com.microsoft" : 1]> test '
 
 
-def parse(text, **constants):
-    model = onnx.parser.parse_model(HEADER + text)
+def parse(text, opset=21, **constants):
+    model = onnx.parser.parse_model(HEADER.format(opset) + text)
     model.graph.initializer.extend(
         onnx.numpy_helper.from_array(np.asarray(value), name) for name, value in constants.items()
     )
@@ -33,18 +33,14 @@ class Compiled:
     def __init__(self, rewrite_run, folder, model, *flags):
         onnx.save(model, folder / "model.onnx")
         done = rewrite_run(folder / "model.onnx", "--target", "c", "-o", folder / "out", *flags)
-        self.model, self.folder, self.summary = (
-            model,
-            folder / "out",
-            done.stdout + done.stderr,
-        )
+        self.model, self.folder, self.summary = (model, folder / "out", done.stdout + done.stderr)
         self.built = Built(self.folder, compiler=[*STRICT, "-O0"])
 
-    def check(self, *arrays):
+    def check(self, *arrays, peer=session_for):
         """Gives the outputs, after it has compared them."""
         arrays = [np.asarray(array) for array in arrays]
         feed = {value.name: array for value, array in zip(self.model.graph.input, arrays, strict=True)}
-        expected = session_for(self.model).run(None, feed)
+        expected = peer(self.model).run(None, feed)
         actual = self.built.run(*arrays, dtype=np.uint8)
         for value, got, want in zip(self.model.graph.output, actual, expected, strict=True):
             got = got.view(want.dtype).reshape(want.shape)

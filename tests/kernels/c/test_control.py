@@ -98,6 +98,7 @@ LAYERS = [
     ("LSTM", 4, "clip = 0.5, input_forget = 1", ", h1"),
     ("LSTM", 4, 'activations = ["HardSigmoid", "Softsign", "Elu"], activation_alpha = [0.2, 0.9], '
      "activation_beta = [0.5]", ""),
+    ("LSTM", 4, 'activations = ["HardSigmoid", "Tanh", "LeakyRelu"]', ""),
     ("GRU", 3, 'direction = "reverse", linear_before_reset = 1', "lengths, h1"),
     ("GRU", 3, 'direction = "bidirectional", clip = 0.7', ""),
     ("RNN", 1, 'activations = ["Relu"]', "lengths"),
@@ -105,17 +106,10 @@ LAYERS = [
 
 
 def test_recurrent_layers_are_loops(rewrite_run, tmp_path):
-    lines, outputs, constants = (
-        [],
-        [],
-        {"h1": floats(1, 3, 5), "h2": floats(2, 3, 5), "p2": floats(2, 15)},
-    )
+    lines, outputs, constants = ([], [], {"h1": floats(1, 3, 5), "h2": floats(2, 3, 5), "p2": floats(2, 15)})
     for k, (op, gates, attributes, more) in enumerate(LAYERS):
         count = 2 if "bidirectional" in attributes else 1
-        constants |= {
-            f"w{k}": floats(count, 5 * gates, 4),
-            f"r{k}": floats(count, 5 * gates, 5) / 4,
-        }
+        constants |= {f"w{k}": floats(count, 5 * gates, 4), f"r{k}": floats(count, 5 * gates, 5) / 4}
         constants[f"b{k}"] = floats(count, 10 * gates)
         results = [f"y{k}", f"hidden{k}", f"cell{k}"][: 3 if op == "LSTM" else 2]
         operands = f"x, w{k}, r{k}, b{k}, {more}".rstrip(", ")
@@ -124,8 +118,8 @@ def test_recurrent_layers_are_loops(rewrite_run, tmp_path):
     graph = f"(float[49,3,4] x, int32[3] lengths) => ({', '.join(outputs)}) {{ {'  '.join(lines)} }}"
     compiled = Compiled(rewrite_run, tmp_path, parse(graph, **constants))
     compiled.check(floats(49, 3, 4), np.int32([49, 7, 0]))
-    assert "8 loop" in compiled.summary
-    assert steps(compiled) < 8 * 15
+    assert "9 loop" in compiled.summary
+    assert steps(compiled) < 9 * 15
 
 
 GATHERING = parse(
@@ -157,16 +151,9 @@ def test_a_step_in_a_loop_is_traced_each_time_and_may_fail(rewrite_run, tmp_path
     folder = Compiled(rewrite_run, tmp_path, GATHERING).folder
     (tmp_path / "main.c").write_text(PROBE)
     sources = [*folder.glob("*.c"), tmp_path / "main.c"]
-    subprocess.run(
-        ["cc", "-DMODEL_TRACE=probe", "-I", folder, *sources, "-lm"],
-        cwd=tmp_path,
-        check=True,
-    )
+    subprocess.run(["cc", "-DMODEL_TRACE=probe", "-I", folder, *sources, "-lm"], cwd=tmp_path, check=True)
     lines = subprocess.run([tmp_path / "a.out"], capture_output=True, text=True, check=True).stdout
-    assert lines.splitlines() == [
-        "0:0 1:1 0:1 1:3 2:3 0",
-        "0:0 1:1 0:1 1:3 0:3 1:7 0:7 2",
-    ]
+    assert lines.splitlines() == ["0:0 1:1 0:1 1:3 2:3 0", "0:0 1:1 0:1 1:3 0:3 1:7 0:7 2"]
 
 
 def in_loop(body, results="y", outputs="float[] t"):
@@ -197,8 +184,19 @@ def in_branches(first, second):
             "f32[3] in one branch and f32[6] in another",
         ),
         (in_branches("t = Neg(x)", "u = Unique(x)  t = Neg(u)"), "onnx.Unique ('u')"),
+        (
+            "k = NonZero(x)  s = Shape(k)  d = Mul(s, s)  y = Cast<to = 1>(d)",
+            "onnx.NonZero ('k'), of type i64[1, _]: generated code needs static shapes",
+        ),
+        ("k = Range(n, n, n)  f = Cast<to = 1>(k)  y = Exp(f)", "'arange' (which gives 'k')"),
     ],
 )
 def test_a_shape_that_data_decides_is_refused(rewrite_run, tmp_path, body, message):
     model = parse(f"(float[3] x, int64 n) => (float[] y) {{ {body} }}")
     assert message in refusal(rewrite_run, tmp_path, model)
+
+
+def test_a_layer_of_unknown_length_asks_for_that_length(rewrite_run, tmp_path):
+    text = "(float[time,1,4] x) => (float[] y) { y = RNN<hidden_size = 2>(x, w, r) }"
+    model = parse(text, w=floats(1, 2, 4), r=floats(1, 2, 2))
+    assert "add --dim time=SIZE" in refusal(rewrite_run, tmp_path, model)

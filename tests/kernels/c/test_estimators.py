@@ -1,5 +1,7 @@
 """The ops of `ai.onnx.ml`, in the forms that scikit-learn's exporter writes and in some that it does not."""
 
+import re
+
 import numpy as np
 import onnx
 import pytest
@@ -8,14 +10,7 @@ from onnx import TensorProto, helper
 from peer import Compiled, floats, parse, refusal, session_for
 
 SAMPLES, FEATURES = 40, 4
-MODES = [
-    "BRANCH_LEQ",
-    "BRANCH_LT",
-    "BRANCH_GTE",
-    "BRANCH_GT",
-    "BRANCH_EQ",
-    "BRANCH_NEQ",
-]
+MODES = ["BRANCH_LEQ", "BRANCH_LT", "BRANCH_GTE", "BRANCH_GT", "BRANCH_EQ", "BRANCH_NEQ"]
 # Halves, so that samples often equal a threshold.
 X = np.round(floats(SAMPLES, FEATURES) * 2) / 2
 WITH_GAPS = np.where(floats(FEATURES, SAMPLES).T > 1, np.float32("nan"), X)
@@ -30,11 +25,7 @@ def forest(seed, prefix, targets_of, weight, modes=MODES[:1]):
             nodes.append((tree, number, "LEAF", 0, 0.0, 0, 0, 0))
             entries.extend((tree, number, target, weight(random)) for target in targets_of(tree))
             return
-        test = (
-            str(random.choice(modes)),
-            int(random.integers(FEATURES)),
-            int(random.integers(-2, 3)) / 2,
-        )
+        test = (str(random.choice(modes)), int(random.integers(FEATURES)), int(random.integers(-2, 3)) / 2)
         nodes.append(
             (
                 tree,
@@ -108,10 +99,7 @@ def test_tree_ensembles(rewrite_run, tmp_path):
 
 
 def linear(rows):
-    return {
-        "coefficients": floats(rows * FEATURES).tolist(),
-        "intercepts": floats(rows).tolist(),
-    }
+    return {"coefficients": floats(rows * FEATURES).tolist(), "intercepts": floats(rows).tolist()}
 
 
 def test_linear_models_and_scalers(rewrite_run, tmp_path):
@@ -119,19 +107,13 @@ def test_linear_models_and_scalers(rewrite_run, tmp_path):
         ("LinearRegressor", linear(2) | {"targets": 2}),
         ("LinearClassifier", linear(1) | {"classlabels_ints": [4, 2]}),
         *(
-            (
-                "LinearClassifier",
-                linear(3) | {"classlabels_ints": [0, 1, 2], "post_transform": kind},
-            )
+            ("LinearClassifier", linear(3) | {"classlabels_ints": [0, 1, 2], "post_transform": kind})
             for kind in ["NONE", "LOGISTIC", "SOFTMAX", "SOFTMAX_ZERO"]
         ),
         ("Scaler", {"offset": floats(4).tolist(), "scale": floats(1, 4)[0].tolist()}),
         *(("Normalizer", {"norm": norm}) for norm in ["MAX", "L1", "L2"]),
         ("Binarizer", {"threshold": 0.5}),
-        (
-            "Imputer",
-            {"imputed_value_floats": floats(4).tolist(), "replaced_value_float": 0.5},
-        ),
+        ("Imputer", {"imputed_value_floats": floats(4).tolist(), "replaced_value_float": 0.5}),
         ("OneHotEncoder", {"cats_int64s": [1, -1, 0]}),
         ("LabelEncoder", {"keys_floats": [0.5, -1.0], "values_int64s": [7, 8]}),
         ("FeatureVectorizer", {"inputdimensions": [FEATURES]}),
@@ -139,16 +121,20 @@ def test_linear_models_and_scalers(rewrite_run, tmp_path):
     Compiled(rewrite_run, tmp_path, model_of(nodes)).check(X * (np.arange(SAMPLES) > 0)[:, None])
 
 
+def test_an_unknown_category_fails_if_the_encoder_says_so(rewrite_run, tmp_path):
+    encoder = ("OneHotEncoder", {"cats_int64s": list(range(5, -6, -1)), "zeros": 0})
+    compiled = Compiled(rewrite_run, tmp_path, model_of([encoder]))
+    compiled.check(X)
+    [status] = re.findall(r"!= 0\) return (\d+);", (compiled.folder / "model.c").read_text())
+    compiled.built.run(X + 9, status=int(status))
+
+
 def test_maps_and_strings_become_numbers_with_a_list_of_labels(rewrite_run, tmp_path):
     labels = ["cat", 'a "dog"', "*/"]
     model = model_of([("LinearClassifier", linear(3) | {"classlabels_strings": labels})])
     model.graph.node.append(
         helper.make_node(
-            "ZipMap",
-            ["LinearClassifier0"],
-            ["map"],
-            domain="ai.onnx.ml",
-            classlabels_strings=labels,
+            "ZipMap", ["LinearClassifier0"], ["map"], domain="ai.onnx.ml", classlabels_strings=labels
         )
     )
     scores = helper.make_map_type_proto(
@@ -165,12 +151,7 @@ def test_maps_and_strings_become_numbers_with_a_list_of_labels(rewrite_run, tmp_
 
 
 @pytest.mark.parametrize(
-    ("name", "value"),
-    [
-        ("nodes_truenodeids", 0),
-        ("nodes_falsenodeids", 999),
-        ("nodes_featureids", FEATURES),
-    ],
+    ("name", "value"), [("nodes_truenodeids", 0), ("nodes_falsenodeids", 999), ("nodes_featureids", FEATURES)]
 )
 def test_a_tree_with_a_cycle_or_a_loose_end_is_refused(rewrite_run, tmp_path, name, value):
     attributes = forest(0, "target", lambda tree: [0], signed) | {"n_targets": 1}
