@@ -3,6 +3,8 @@
 #include <absl/container/flat_hash_set.h>
 #include <fmt/format.h>
 
+#include <bit>
+
 namespace rewrite::c {
 namespace {
 
@@ -100,6 +102,13 @@ std::string VectorWriter::operation(Id id) {
   }
   if (expression.is_sum()) return sum(expression);
   if (expression.op == kCast) return cast(expression);
+  if (expression.op == kFloorDivide || expression.op == kModulo) {
+    const std::string dividend = value(expression.arguments[0]);
+    const int64_t divisor = program_[expression.arguments[1]].integer;
+    return expression.op == kModulo ? fmt::format("{} & {}", dividend, unsigned_literal(divisor - 1))
+                                    : fmt::format("vector_halve({}, {})", dividend,
+                                                  std::countr_zero(static_cast<uint64_t>(divisor)));
+  }
 
   std::vector<std::string> arguments;
   for (const Id argument : expression.arguments) arguments.push_back(value(argument));

@@ -115,6 +115,12 @@ Id Builder::select(Id condition, Id then, Id otherwise) {
   const Expression& a = (*this)[then];
   const Expression& b = (*this)[otherwise];
   if (is_truth(a, true) && is_truth(b, false)) return condition;
+  // A cast to an integer gives 0 for NaN by itself.
+  const Expression& test = (*this)[condition];
+  if (a.op == kCast && is_integer(static_cast<Element>(a.integer)) && b.is_constant() && b.integer == 0 &&
+      a.type == Element::kI64 && test.op == kEqual && test.arguments == Ids{a.arguments[0], a.arguments[0]}) {
+    return then;
+  }
   return intern({.op = kSelect,
                  .type = a.type,
                  .arguments = {condition, then, otherwise},

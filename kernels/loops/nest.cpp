@@ -180,6 +180,21 @@ class Sweeper {
   Sweep sweep_;
 };
 
+// Whether a lane holds all that is read of the total. A cast to an i32 wraps, as a sum in a lane does.
+bool total_fits_lane(const Program& program, const std::vector<int>& uses, Id reduction) {
+  const Expression& total = program[reduction];
+  if (total.op != kReduceSum || total.type != Element::kI64 || fits_lane(total)) {
+    return fits_lane(total) && total.type != Element::kBool;
+  }
+  int wrapped = 0;
+  for (Id id = reduction; id < uses.size(); ++id) {
+    const Expression& cast = program[id];
+    if (uses[id] == 0 || cast.op != kCast || cast.arguments[0] != reduction) continue;
+    if (cast.type == Element::kI64 && fits_lane(cast)) ++wrapped;
+  }
+  return wrapped == uses[reduction];
+}
+
 bool is_finite(const Tensor& weights) {
   if (weights.element() == Element::kF32) {
     return std::ranges::all_of(std::span(weights.data<float>(), weights.count()),
@@ -210,7 +225,7 @@ std::optional<Nest> arrange(const Program& program, const Setting& setting, cons
     const Expression& reduction = program[id];
     if (uses[id] == 0 || !reduction.is_reduction() || !is_sweep(program, id)) continue;
     if (!nest.sweeps.emplace_back(Sweeper(program, setting, nest, id).run(totals)).has_columns) continue;
-    if (!fits_lane(reduction) || reduction.type == Element::kBool) return std::nullopt;
+    if (!total_fits_lane(program, uses, id)) return std::nullopt;
     totals.push_back(id);
   }
   if (lanes) nest.spreads = spreads_along(program, setting, *lanes, totals);

@@ -1,5 +1,7 @@
 #include "kernels/loops/spread.hpp"
 
+#include <bit>
+
 namespace rewrite::loops {
 namespace {
 
@@ -54,6 +56,13 @@ bool has_vector_form(const Program& program, const Expression& expression, bool 
     case kLess:
     case kLessEqual:
       return (is_real || is_whole) && arguments_fit;
+    case kFloorDivide:
+    case kModulo: {
+      // These are a shift and a mask.
+      const Expression& divisor = program[expression.arguments[1]];
+      return is_whole && arguments_fit && divisor.is_constant() && divisor.integer > 0 &&
+             std::has_single_bit(static_cast<uint64_t>(divisor.integer));
+    }
     case kDivide:
     case kAbs:
     case kFloor:

@@ -26,6 +26,8 @@ class RandomLayer : public RandomCompute {
     } else {
       result = chance(5) ? row(places, type) : window(places, channel, channels_last, type);
       values_.push_back(result);
+      if (is_exact && type == kI64 && chance(4))
+        result = apply(pick({kFloorDivide, kModulo}), {result, number(pick({8, 256}))});
       if (is_exact) result = apply(pick({kAdd, kSubtract, kMin, kMax}), {result, value(type, 2)});
     }
     compute.element = is_exact ? element() : type == kF32 ? kF32 : kI32;
@@ -40,7 +42,7 @@ class RandomLayer : public RandomCompute {
     Tensor& tensor = operands.emplace_back(element, extents);
     for (int64_t offset = 0; offset < tensor.count(); ++offset) {
       is_float(element) ? tensor.set(offset, static_cast<double>(between(-20, 20)) / 4)
-                        : tensor.set(offset, between(0, 255));
+                        : tensor.set(offset, between(0, 65535));
     }
     if (is_float(element) && chance(8)) tensor.set(0, static_cast<double>(INFINITY));
     return add(
@@ -102,7 +104,7 @@ class RandomLayer : public RandomCompute {
               apply(kAdd, {apply(kMultiply, {group, number(depth)}), inner}));
     extents.insert(channels_last ? extents.end() : extents.begin(), groups * depth);
 
-    Id term = sample(type == kF32 ? pick({kF32, kF32, kF16}) : pick({kU8, kI8}), extents, at);
+    Id term = sample(type == kF32 ? pick({kF32, kF32, kF16}) : pick({kU8, kI8, kU8, kI8, kU16}), extents, at);
     if (groups == outputs && chance(2)) {
       const Id lowest = add({.type = type, .integer = -128, .real = -INFINITY});
       return reduce(kReduceMax, first, apply(kSelect, {inside, term, lowest}));
@@ -111,7 +113,7 @@ class RandomLayer : public RandomCompute {
       term = apply(kSubtract, {term, chance(4) ? sample(kU8, {}, {}) : number(between(0, 127))});
     }
     const Id weight =
-        sample(type == kF32 ? pick({kF32, kF32, kBF16}) : pick({kI8, kI8, kI8, kU8}),
+        sample(type == kF32 ? pick({kF32, kF32, kBF16}) : pick({kI8, kI8, kI8, kU8, kI16}),
                {outputs, depth, extent_of(taps[0]), extent_of(taps[1])}, {channel, inner, taps[0], taps[1]});
     return reduce(kReduceSum, first,
                   apply(kSelect, {inside, apply(kMultiply, {term, weight}), number(0, type)}));

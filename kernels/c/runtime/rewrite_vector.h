@@ -225,6 +225,11 @@ VECTOR_INLINE vector_int vector_multiply_add_i16(vector_int a, vector_int b, vec
 #endif
 }
 
+/* It rounds down. */
+VECTOR_INLINE vector_int vector_halve(vector_int a, int times) {
+  return (vector_int)((vector_signed)a >> times);
+}
+
 VECTOR_INLINE vector_f32 vector_abs_f32(vector_f32 a) {
   return vector_from_bits(vector_bits_of(a) & 0x7FFFFFFFu);
 }

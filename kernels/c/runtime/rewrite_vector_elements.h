@@ -9,7 +9,7 @@
 
 /* Takes the low bits for a signed number. */
 VECTOR_INLINE vector_int vector_extend(vector_int a, int bits) {
-  return (vector_int)((vector_signed)(a << (32 - bits)) >> (32 - bits));
+  return vector_halve(a << (32 - bits), 32 - bits);
 }
 
 VECTOR_INLINE vector_f32 vector_from_int(vector_int a) {
@@ -183,6 +183,8 @@ VECTOR_INLINE vector_int vector_load_i8(const int8_t* from, int32_t count) {
 #if VECTOR_LANES == 16
   const vector_byte a = vector_byte_read(from, count);
   return (vector_int)_mm512_cvtepi8_epi32((__m128i)a);
+#elif VECTOR_LANES == 8
+  return (vector_int)_mm256_cvtepi8_epi32(_mm_set_epi64x(0, (int64_t)vector_byte_read(from, count)));
 #else
   return vector_extend(vector_load_u8((const uint8_t*)from, count), 8);
 #endif
@@ -239,9 +241,17 @@ VECTOR_INLINE vector_int vector_dot(vector_int quad, vector_int weights, vector_
   return (vector_int)_mm256_dpbusd_avx_epi32((__m256i)total, (__m256i)quad, (__m256i)weights);
 #elif defined(VECTOR_X86)
   /* pmaddubsw would saturate, so the even bytes and the odd ones are widened apart. */
-  const vector_x86 even = VECTOR_X86(srai_epi16)(VECTOR_X86(slli_epi16)((vector_x86)weights, 8), 8);
+#if VECTOR_LANES >= 8
+  /* With a mask for the shuffle, GCC would mask the quad before it is broadcast, and broadcast it twice. */
+  const vector_x86 even_quad =
+      VECTOR_X86(shuffle_epi8)((vector_x86)quad, (vector_x86)vector_splat_int(0x80028000));
+  const vector_x86 even = VECTOR_X86(maddubs_epi16)(VECTOR_X86(set1_epi16)(1), (vector_x86)weights);
+#else
+  const vector_x86 even_quad = (vector_x86)(quad & 0x00FF00FFu);
+  const vector_x86 even = _mm_srai_epi16(_mm_slli_epi16((vector_x86)weights, 8), 8);
+#endif
   const vector_x86 odd = VECTOR_X86(srai_epi16)((vector_x86)weights, 8);
-  total += (vector_int)VECTOR_X86(madd_epi16)((vector_x86)(quad & 0x00FF00FFu), even);
+  total += (vector_int)VECTOR_X86(madd_epi16)(even_quad, even);
   return total + (vector_int)VECTOR_X86(madd_epi16)(VECTOR_X86(srli_epi16)((vector_x86)quad, 8), odd);
 #elif defined(VECTOR_NEON) && defined(__ARM_FEATURE_DOTPROD)
   return (vector_int)vdotq_s32((int32x4_t)total, (int8x16_t)quad, (int8x16_t)weights);

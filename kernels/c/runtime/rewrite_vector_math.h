@@ -46,7 +46,7 @@ VECTOR_INLINE vector_f32 vector_exp_f32(vector_f32 a) {
   vector_int power;
   const vector_f32 factor =
       vector_exp_factor(vector_select_f32(vanishes, zero, vector_lesser(vector_splat_f32(89.0f), a)), &power);
-  const vector_int half = (vector_int)((vector_signed)power >> 1);
+  const vector_int half = vector_halve(power, 1);
   return vector_select_f32(vanishes, zero,
                            factor * vector_power_of_two(half) * vector_power_of_two(power - half));
 }

@@ -120,8 +120,9 @@ TEST_CASE("tiles and vectors of each length compute what the evaluator does") {
     const bool is_exact = seed % 4 != 0;
     cases.add(seed, testing::RandomLayer(seed, is_exact), is_exact);
   }
-  for (const char* feature : {"vector_dot(", "vector_multiply_add(", "vector_multiply_add_i16(",
-                              "vector_panel(", "vector_count(", "vector_fold_", "padding", "VECTOR_LANE("}) {
+  for (const char* feature :
+       {"vector_dot(", "vector_multiply_add(", "vector_multiply_add_i16(", "vector_panel(", "vector_count(",
+        "vector_halve(", "vector_fold_", "padding", "VECTOR_LANE("}) {
     CAPTURE(feature);
     CHECK(cases.mention(feature));
   }
