@@ -26,8 +26,9 @@ class RandomLayer : public RandomCompute {
     } else {
       result = chance(5) ? row(places, type) : window(places, channel, channels_last, type);
       values_.push_back(result);
-      if (is_exact && type == kI64 && chance(4))
-        result = apply(pick({kFloorDivide, kModulo}), {result, number(pick({8, 256}))});
+      if (is_exact && type == kI64 && !chance(3)) {
+        result = apply(pick({kFloorDivide, kFloorDivide, kModulo}), {result, number(pick({8, 256}))});
+      }
       if (is_exact) result = apply(pick({kAdd, kSubtract, kMin, kMax}), {result, value(type, 2)});
     }
     compute.element = is_exact ? element() : type == kF32 ? kF32 : kI32;

@@ -127,7 +127,7 @@ TEST_CASE("tiles and vectors of each length compute what the evaluator does") {
     CHECK(cases.mention(feature));
   }
   cases.check(fmt::format("-DVECTOR_LANES=1 {}", kTraps));
-  cases.check("");
+  cases.check("-fsanitize=address");
 #ifdef __x86_64__
   cases.check("-march=native");
   if (__builtin_cpu_supports("avx512bw")) cases.check("-march=haswell");
