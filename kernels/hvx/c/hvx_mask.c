@@ -1,5 +1,5 @@
 /* The mask of an attention's softmax. It is added in floats, but nearly always just says which elements
-   count, and then the integer kernels serve. Any other row is computed again as the model says. */
+   count, and then the kernels with tables serve. Any other row is computed again. */
 #include <math.h>
 #include <string.h>
 
@@ -64,8 +64,9 @@ void hvx_mend_softmax(const hvx_mask_layer* layer, const uint8_t* x, const float
                       const uint8_t* is_plain, uint8_t* y, uint8_t* scratch) {
   if (!memchr(is_plain, false, layer->mask_row_count)) return;
   for (int row = 0; row < layer->rows; ++row, x += layer->columns, y += layer->columns) {
-    const int mask_row = layer->mask_rows[row];
-    if (is_plain[mask_row]) continue;
-    softmax_in_floats(layer, x, mask + mask_row * layer->columns, y, (float*)scratch);
+    if (is_plain[layer->mask_rows[row]]) continue;
+    const float* biases = mask + layer->mask_rows[row] * layer->columns;
+    if (hvx_biased_softmax(layer, x, biases, y, scratch)) continue;
+    softmax_in_floats(layer, x, biases, y, (float*)scratch);
   }
 }

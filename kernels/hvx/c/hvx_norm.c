@@ -14,13 +14,6 @@ typedef struct {
   float variance; /* about the mean, or the zero point */
 } moments;
 
-/* The sum of 32 unsigned words, which a word may not hold. */
-HVX_INLINE uint64_t long_sum(HVX_Vector words) {
-  const HVX_Vector low = hvx_sum_words(Q6_V_vand_VV(words, Q6_V_vsplat_R(0xffff)));
-  const HVX_Vector high = hvx_sum_words(Q6_Vuw_vlsr_VuwR(words, 16));
-  return ((uint64_t)Q6_R_vextract_VR(high, 0) << 16) + Q6_R_vextract_VR(low, 0);
-}
-
 HVX_INLINE moments measure(const hvx_rows* rows, const uint8_t* x, float share) {
   HVX_Vector sums = Q6_V_vzero();
   HVX_Vector squares = Q6_V_vzero();
@@ -34,8 +27,10 @@ HVX_INLINE moments measure(const hvx_rows* rows, const uint8_t* x, float share) 
   const int sum = Q6_R_vextract_VR(hvx_sum_words(sums), 0);
   const int center = rows->centered ? (int)((float)sum * share + 0.5f) : rows->zero_point;
   const int excess = sum - center * rows->columns;
+  const int64_t total =
+      (int64_t)hvx_sum_halves(Q6_V_vand_VV(squares, Q6_V_vsplat_R(0xffff)), Q6_Vuw_vlsr_VuwR(squares, 16));
   /* The squares about a code near the mean are small, so that nothing cancels in floats. */
-  const int64_t spread = (int64_t)long_sum(squares) - (int64_t)center * (sum + excess);
+  const int64_t spread = total - (int64_t)center * (sum + excess);
   const float offset = rows->centered ? (float)excess * share : 0;
   return (moments){center, offset, (float)spread * share - offset * offset};
 }

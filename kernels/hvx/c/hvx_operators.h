@@ -165,7 +165,7 @@ typedef struct {
 /* `left` and `right` have the input's height and the output's width, and hold each element's neighbours. */
 void hvx_resize(const hvx_resize_layer* layer, const uint8_t* left, const uint8_t* right, uint8_t* y);
 
-/* ---- Softmax: hvx_softmax.c, hvx_softmax_columns.c and hvx_mask.c ----
+/* ---- Softmax: hvx_softmax.c, hvx_softmax_columns.c, hvx_mask.c and hvx_biased_softmax.c ----
 
    `keep` is null or has the shape of `x`, with 255 where an element counts and 0 where it does not. At least
    one element of each softmax counts. */
@@ -216,7 +216,12 @@ typedef struct {
 /* Writes `keep` in the shape of the mask, and whether each row is plain. */
 void hvx_read_mask(const hvx_mask_layer* layer, const float* mask, uint8_t* keep, uint8_t* is_plain);
 
-/* Computes in scalar floats those rows of the softmax whose mask is not plain. Scratch: a row of floats. */
+/* One row behind any mask. Writes nothing and returns false if its sums are too large for fixed point.
+   Scratch: as for hvx_softmax. */
+bool hvx_biased_softmax(const hvx_mask_layer* layer, const uint8_t* x, const float* biases, uint8_t* y,
+                        uint8_t* scratch);
+
+/* Computes those rows again whose mask is not plain: as above, or else in scalar floats. */
 void hvx_mend_softmax(const hvx_mask_layer* layer, const uint8_t* x, const float* mask,
                       const uint8_t* is_plain, uint8_t* y, uint8_t* scratch);
 

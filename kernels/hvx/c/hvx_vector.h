@@ -86,6 +86,12 @@ HVX_INLINE HVX_Vector hvx_sum_words(HVX_Vector v) {
   return v;
 }
 
+/* The sum of all unsigned words of `low`, and of 2^16 times those of `high`. Each alone must fit a word. */
+HVX_INLINE uint64_t hvx_sum_halves(HVX_Vector low, HVX_Vector high) {
+  const uint64_t upper = (uint32_t)Q6_R_vextract_VR(hvx_sum_words(high), 0);
+  return (upper << 16) + (uint32_t)Q6_R_vextract_VR(hvx_sum_words(low), 0);
+}
+
 /* A table of 256 bytes, in the order that vlut32 reads. */
 typedef struct {
   HVX_Vector low;

@@ -120,6 +120,7 @@ void emit_masked_softmax(Site& site) {
   // Even the largest score is then e^-32 of the least that counts.
   const float floor = -(255 * input.scale + 32);
   site.use("mask");
+  site.use("biased_softmax");
   site.define("hvx_mask_layer", "mask",
               {fmt::format(".mask_rows = {}", site.constant(mask_rows(site.shape(kX), site.shape(kMask)))),
                fmt::format(".rows = {}, .mask_row_count = {}, .columns = {}, .floor = {}", outer, count,
@@ -138,7 +139,7 @@ void emit_masked_softmax(Site& site) {
   }
   write_softmax(site, softmax, keep);
   site.write("hvx_mend_softmax(&mask, {}, {}, {}, {}, {});", site.input(kX), site.input(kMask), is_plain,
-             site.output(), site.scratch(int64_t{4} * length));
+             site.output(), site.scratch(int64_t{4} * round_up(length, kVectorBytes)));
 }
 
 }  // namespace rewrite::hvx

@@ -52,6 +52,10 @@ class Operators(Terms):
             "max_pool2d": f"hvx.max_pool2d({self.x(image)}, {self.window()})",
             "reduce_max": f"reduce_max({self.x(shape)}, axes = [{axis}])",
             "reduce_min": f"reduce_min({self.x(shape)}, axes = [{axis}])",
+            **{
+                f: f"hvx.{f}({self.x(shape)}, axis = {axis}, last = {self.draw('true', 'false')})"
+                for f in ("argmax", "argmin")
+            },
             "take": f"take({self.x(shape)}, {indices}, axis = 0)",
             "pad": f"pad({self.x(shape)}, {self.codes(self.element)}, pads = {pads})",
             "permute_dims": f"permute_dims({self.x(shape)}, axes = {order})",
@@ -73,11 +77,12 @@ class Operators(Terms):
         matrices = f"{self.real([2, rows, depth])}, {self.real([2, depth, columns])}"
         masked = f"{self.real(shape)}, {self.input('f32', [last])}"
         normed = f"{self.real(shape)}, none, {self.floats(last)}, {self.floats(last)}"
+        channels = ", ".join(self.floats(*image[1:3], 1) for _ in range(2))
         constants = ", ".join(self.floats(last) for _ in range(4))
         return {
             **{
                 f: f"qnn.{f}({self.real(shape)}, {self.real(shape[axis:])}, {self.scale(0.11)})"
-                for f in ("add", "subtract", "mul")
+                for f in ("add", "subtract", "mul", "divide")
             },
             "affine": f"hvx.affine({self.real(shape)}, {constants}, {self.scale()})",
             "dense": f"hvx.dense({self.real([rows, depth])}, {weights}, {bias}, {self.scale(spread)})",
@@ -89,6 +94,7 @@ class Operators(Terms):
             "masked_softmax": f"qnn.masked_softmax({masked}, {self.scale(0.008)}, axis = 2)",
             "variance": f"hvx.variance({self.real([depth, columns])}, axis = 1, centered = true)",
             "norm": f"hvx.norm({normed}, {self.scale()}, axis = 2, centered = true)",
+            "group_norm": f"hvx.group_norm({self.real(image)}, {channels}, {self.scale()}, epsilon = 1e-5)",
             "resize": f"qnn.resize({self.real(image)}, {resized}, {self.scale()})",
         }
 

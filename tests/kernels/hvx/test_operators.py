@@ -75,6 +75,19 @@ def add_masked_softmaxes(layers):
         layers.output(f"mask {shape} {low}", layers.node("Softmax", scores), layers.near(1 / 200))
 
 
+def add_biased_softmaxes(layers):
+    """The rows of the last mask lie about the bounds of fixed point, where scalar floats take over."""
+    centers = np.float32([[0], [-400], [450], [-520], [520], [-1030], [1030], [-1e7], [1e7]])
+    masks = [floats(layers, [3, 1, 31], -30, 3), floats(layers, [2, 289], -4, 4)]
+    masks[1][:, ::3] = [[-np.inf], [-900]]
+    for mask in [*masks, centers + floats(layers, [9, 64], -8, 8)]:
+        scores = layers.node(
+            "Div", layers.input([3, *np.maximum(mask.shape[-2:], 2).tolist()], 0.21), np.float32(3)
+        )
+        y = layers.node("Softmax", layers.node("Add", scores, layers.given(mask)))
+        layers.output(f"bias {mask.shape}", y, layers.near(1 / 600))
+
+
 def add_norms(layers):
     for shape, axis in [([5, 384], 1), ([2, 3, 7, 19], 2), ([40, 19], 1), ([2, 4099], 1), ([9, 129], 1)]:
         gain, bias = floats(layers, shape[axis:], -2, 2), floats(layers, shape[axis:], -1, 1)
@@ -115,13 +128,14 @@ def test_transformer_layers(layers, check):
     add_products(layers)
     add_softmaxes(layers)
     add_masked_softmaxes(layers)
+    add_biased_softmaxes(layers)
     add_norms(layers)
     add_instance_norms(layers)
     add_group_norms(layers)
     add_spelled_out_norms(layers)
     kernels = check()
-    assert kernels.count("softmax") + kernels.count("softmax_columns") == 13
-    counts = {"batch_matmul": 12, "read_mask": 4, "norm": 9, "group_norm": 5}
+    assert kernels.count("softmax") + kernels.count("softmax_columns") == 16
+    counts = {"batch_matmul": 12, "read_mask": 7, "norm": 9, "group_norm": 5}
     assert {name: kernels.count(name) for name in counts} == counts and "variance" in kernels
 
 
