@@ -128,11 +128,29 @@ void copy_sequence(const Context& context, Graph& graph, Graph::Output& output, 
   }
 }
 
+// The nodes with the trait `owns_constant` whose first operand is a literal that an earlier one owns.
+std::vector<NodeId> second_owners(const Graph& graph) {
+  std::vector<NodeId> owners;
+  absl::flat_hash_set<NodeId> owned;
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    const Node& node = graph.nodes[id];
+    if (node.operands.empty() || !graph.nodes[node.operands[0]].is(Builtin::kConstant)) continue;
+    if (node.op->has_trait("owns_constant") && !owned.insert(node.operands[0]).second) owners.push_back(id);
+  }
+  return owners;
+}
+
 }  // namespace
 
 std::optional<Graph> repaired(const Context& context, const Graph& graph, Place place,
                               std::span<const Partition> partitions) {
   std::optional<Graph> result = place == Place::kBody ? with_faults_hidden(context, graph) : std::nullopt;
+  for (const NodeId id : second_owners(result ? *result : graph)) {
+    if (!result) result = graph;
+    const Tensor literal = result->nodes[result->nodes[id].operands[0]].literal();
+    const NodeId copy = add_literal(context, *result, literal);
+    result->nodes[id].operands[0] = copy;
+  }
   if (context.option("onnx.opset").integer() >= kFirstToCopySequences) return result;
   for (const size_t index : copied_sequences(graph, place)) {
     if (!result) result = graph;
