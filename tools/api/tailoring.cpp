@@ -4,10 +4,12 @@
 #include <absl/strings/numbers.h>
 #include <absl/strings/str_split.h>
 
+#include <numeric>
 #include <set>
 
 #include "engine/saturate/workspace.hpp"
 #include "engine/semantics/literal.hpp"
+#include "engine/semantics/rulebook.hpp"
 #include "engine/support/limits.hpp"
 #include "engine/support/printable.hpp"
 
@@ -174,6 +176,77 @@ void cut(const Context& context, Graph& graph, const Tailoring& tailoring) {
   graph = without_unused(std::move(graph));
 }
 
+// The axes of a tensor with its channels first, in the order that puts them last.
+std::vector<size_t> channels_last(const std::string& name, const Type& type) {
+  if (!type.count() || type.extents().size() < 3) {
+    throw Error("to have its channels last, '{}' needs a static shape of at least three axes, but it is {}",
+                printable_name(name), type.text());
+  }
+  std::vector<size_t> axes(type.extents().size());
+  std::iota(axes.begin(), axes.end(), 0);
+  std::rotate(axes.begin() + 1, axes.begin() + 2, axes.end());
+  return axes;
+}
+
+Node permuted(const Context& context, NodeId operand, std::span<const size_t> axes) {
+  std::vector<Value> items;
+  for (const size_t axis : axes) items.push_back(Value::integer(static_cast<int64_t>(axis)));
+  // The standard op comes before any of a user's that has its name.
+  return {.op = &*std::ranges::find(context.rulebook().ops, "permute_dims", &Op::name),
+          .attributes = Value::list({Value::list(std::move(items))}),
+          .operands = {operand}};
+}
+
+// The new input comes first in the graph, and its transpose takes the place of the old one.
+void take_channels_last(const Context& context, Graph& graph, const std::string& name) {
+  const NodeId old = input_named(graph, name);
+  Node input = graph.nodes[old];
+  const std::vector<size_t> axes = channels_last(name, input.type);
+  std::vector<Extent> extents;
+  std::vector<size_t> inverse(axes.size());
+  for (const size_t axis : axes) {
+    inverse[axis] = extents.size();
+    extents.push_back(input.type.extents()[axis]);
+  }
+  input.type = Type::tensor(input.type.element(), std::move(extents));
+  for (Node& node : graph.nodes) {
+    for (NodeId& operand : node.operands) ++operand;
+  }
+  for (Graph::Output& output : graph.outputs) ++output.node;
+  for (NodeId& id : graph.inputs) id = id == old ? 0 : id + 1;
+  graph.nodes[old] = permuted(context, 0, inverse);
+  graph.nodes.insert(graph.nodes.begin(), std::move(input));
+}
+
+void give_channels_last(const Context& context, Graph& graph, Graph::Output& output) {
+  const Graph whole = graph;
+  const Workspace typed(context, whole, Draft::Leniency::kTotal);
+  const std::vector<size_t> axes = channels_last(output.name, typed.facts(typed.node_of(output.node)).type);
+  if (graph.nodes[output.node].name == output.name) graph.nodes[output.node].name.clear();
+  output.node = graph.add(permuted(context, output.node, axes));
+  graph.nodes[output.node].name = output.name;
+}
+
+void put_channels_last(const Context& context, Graph& graph) {
+  const Value& option = context.option("onnx.channels_last");
+  if (option.is_none()) return;
+  // A name such as 495 is read as a number.
+  const std::vector<std::string> names =
+      items_of(option.is(Value::Kind::kString) ? std::string(option.string()) : option.text());
+  for (const std::string& name : std::set(names.begin(), names.end())) {
+    const auto output = std::ranges::find(graph.outputs, name, &Graph::Output::name);
+    if (std::ranges::any_of(graph.inputs, [&](NodeId input) { return graph.nodes[input].name == name; })) {
+      take_channels_last(context, graph, name);
+      if (output != graph.outputs.end()) output->node = 0;
+    } else if (output != graph.outputs.end()) {
+      give_channels_last(context, graph, *output);
+    } else {
+      throw Error("onnx.channels_last names '{}', which is neither an input nor an output",
+                  printable_name(name));
+    }
+  }
+}
+
 }  // namespace
 
 void tailor(const Context& context, Graph& graph, const Tailoring& tailoring) {
@@ -198,6 +271,7 @@ void tailor(const Context& context, Graph& graph, const Tailoring& tailoring) {
     if (graph.nodes[input_named(graph, name)].type.has_rank()) continue;
     throw Error("the shape of the new input '{}' is not known: give it with --shape", printable_name(name));
   }
+  put_channels_last(context, graph);
 }
 
 }  // namespace rewrite
