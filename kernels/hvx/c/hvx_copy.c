@@ -12,8 +12,31 @@ void hvx_fill(int value, uint8_t* y, int count) {
   tile(Q6_Vb_vsplat_R(value), HVX_BYTES, y, count);
 }
 
+/* Where no row crosses the end of an aligned vector, each takes one load and one store. */
+HVX_INLINE void copy_aligned_rows(const uint8_t* restrict x, int x_stride, uint8_t* restrict y, int y_stride,
+                                  int rows, int bytes, int flip) {
+  HVX_Vector mask = Q6_V_vror_VR(hvx_first_bytes(bytes), -(intptr_t)y);
+  HVX_Vector v = Q6_V_vror_VR(hvx_flip(*hvx_vector_at(x), flip), (intptr_t)x - (intptr_t)y);
+  /* Loading a row ahead hides the wait for it. */
+#pragma clang loop unroll(disable)
+  for (int row = 1; row < rows; ++row) {
+    x += x_stride;
+    const HVX_Vector next = hvx_flip(*hvx_vector_at(x), flip);
+    Q6_vmem_QRIV(Q6_Q_vand_VR(mask, -1), hvx_vector_at(y), v);
+    y += y_stride;
+    v = Q6_V_vror_VR(next, (intptr_t)x - (intptr_t)y);
+    mask = Q6_V_vror_VR(mask, -y_stride);
+  }
+  Q6_vmem_QRIV(Q6_Q_vand_VR(mask, -1), hvx_vector_at(y), v);
+}
+
 void hvx_copy_rows(const uint8_t* restrict x, int x_stride, uint8_t* restrict y, int y_stride, int rows,
                    int bytes, int flip) {
+  const uintptr_t multiples = (uintptr_t)x | (uintptr_t)y | x_stride | y_stride | bytes | HVX_BYTES;
+  if (rows > 1 && (multiples & -multiples) == (uintptr_t)bytes) {
+    copy_aligned_rows(x, x_stride, y, y_stride, rows, bytes, flip);
+    return;
+  }
   const int whole = (unsigned)(bytes - 1) / HVX_BYTES;
   const int tail = bytes - whole * HVX_BYTES;
   for (int row = 0; row < rows && whole > 0; ++row) {

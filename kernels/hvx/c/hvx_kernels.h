@@ -53,8 +53,19 @@ void hvx_copy_rows(const uint8_t* x, int x_stride, uint8_t* y, int y_stride, int
 /* Broadcasts [outer, 1, inner] to [outer, times, inner]. */
 void hvx_repeat(const uint8_t* x, uint8_t* y, int outer, int times, int inner);
 
-/* Turns [batch, rows, columns] into [batch, columns, rows].
-   Scratch: 256 * (min(rows, columns) + 16) bytes. */
+/* A few long rows, such as the planes of a colour image, are transposed in tiles of this many columns. */
+enum { HVX_LONG_TILE = 1024 };
+
+static inline bool hvx_has_long_tiles(int rows, int columns) {
+  return rows <= 8 && columns >= HVX_LONG_TILE;
+}
+
+static inline int hvx_transpose_scratch_bytes(int rows, int columns) {
+  const int tile = hvx_has_long_tiles(rows, columns) ? HVX_LONG_TILE : 128;
+  return 2 * tile * (rows < columns ? rows : columns) + 4096;
+}
+
+/* Turns [batch, rows, columns] into [batch, columns, rows]. */
 void hvx_transpose(const uint8_t* x, uint8_t* y, int batch, int rows, int columns, uint8_t* scratch);
 
 /* ---- Elementwise arithmetic: hvx_binary.c and hvx_quantize.c ---- */

@@ -74,9 +74,25 @@ static void transpose_tall(const uint8_t* x, uint8_t* y, int rows, int columns, 
   }
 }
 
+/* A short tile of so few rows would leave most of each pass idle. A long one takes ten deals. */
+static void transpose_long_tile(const uint8_t* x, uint8_t* y, int rows, int columns, uint8_t* tile,
+                                uint8_t* spare) {
+  for (int row = 0; row < rows; ++row) {
+    copy_vectors(x + row * columns, HVX_BYTES, tile + row * HVX_LONG_TILE, HVX_BYTES,
+                 HVX_LONG_TILE / HVX_BYTES);
+  }
+  deal(tile, spare, 16, HVX_LONG_TILE / 16 * rows);
+  deal(spare, tile, 8, HVX_LONG_TILE / 8 * rows);
+  deal(tile, y, 8, HVX_LONG_TILE / 8 * rows);
+}
+
 static void transpose_wide(const uint8_t* x, uint8_t* y, int rows, int columns, uint8_t* tile,
                            uint8_t* spare) {
-  for (int column = 0; column < columns; column += HVX_BYTES) {
+  int column = 0;
+  for (; hvx_has_long_tiles(rows, columns - column); column += HVX_LONG_TILE) {
+    transpose_long_tile(x + column, y + column * rows, rows, columns, tile, spare);
+  }
+  for (; column < columns; column += HVX_BYTES) {
     const int count = hvx_min(columns - column, HVX_BYTES);
     const uint8_t* from = x + column;
     /* Reading too much is harmless but for the last row. */
@@ -92,7 +108,7 @@ static void transpose_wide(const uint8_t* x, uint8_t* y, int rows, int columns, 
 }
 
 void hvx_transpose(const uint8_t* x, uint8_t* y, int batch, int rows, int columns, uint8_t* scratch) {
-  uint8_t* spare = scratch + HVX_BYTES * (hvx_min(rows, columns) + 16);
+  uint8_t* spare = scratch + hvx_transpose_scratch_bytes(rows, columns) / 2;
   for (int i = 0; i < batch; ++i, x += rows * columns, y += rows * columns) {
     if (rows > columns) {
       transpose_tall(x, y, rows, columns, scratch, spare);

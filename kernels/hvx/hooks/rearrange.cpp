@@ -17,15 +17,18 @@ struct Transposition {
 
   bool is_needed() const { return rows > 1 && columns > 1; }
   int64_t packets() const {
-    const int64_t tiles = divide_up(std::max(rows, columns), kVectorBytes);
-    return is_needed() ? batch * (100 + tiles * (100 + 8 * std::min(rows, columns))) : 0;
+    if (!is_needed()) return 0;
+    const int long_tiles = hvx_has_long_tiles(rows, columns) ? columns / HVX_LONG_TILE : 0;
+    const int64_t tiles = divide_up(std::max(rows, columns) - long_tiles * HVX_LONG_TILE, kVectorBytes);
+    return batch *
+           (100 + int64_t{long_tiles} * (50 + 100 * rows) + tiles * (100 + 8 * std::min(rows, columns)));
   }
 };
 
 void transpose(Site& site, const std::string& from, const std::string& to, const Transposition& sizes) {
   site.use("copy");
   site.use("transpose");
-  const std::string scratch = site.scratch(int64_t{256} * (std::min(sizes.rows, sizes.columns) + 16));
+  const std::string scratch = site.scratch(hvx_transpose_scratch_bytes(sizes.rows, sizes.columns));
   site.write("hvx_transpose({}, {}, {}, {}, {}, {});", from, to, sizes.batch, sizes.rows, sizes.columns,
              scratch);
 }

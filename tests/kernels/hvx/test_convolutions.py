@@ -102,6 +102,13 @@ def test_producers_write_into_a_concatenation(rewrite_run: Callable[..., Any], t
     assert graph.check(rewrite_run, tmp_path).count("was written in place") == 9
 
 
+def arena_bytes(rewrite_run: Callable[..., Any], folder: Path, graph: str) -> int:
+    (folder / "model.ir").write_text(graph)
+    rewrite_run(folder / "model.ir", "--target", "hexagon", "-o", folder / "out")
+    (size,) = re.findall(r"ARENA_BYTES (\d+)", (folder / "out/model.h").read_text())
+    return int(size)
+
+
 @pytest.mark.parametrize(("window", "stride"), [(3, 1), (3, 2), (5, 1), (5, 2)])
 def test_the_arena_is_near_the_live_tensors(
     rewrite_run: Callable[..., Any], tmp_path: Path, window: int, stride: int
@@ -121,8 +128,13 @@ def test_the_arena_is_near_the_live_tensors(
         weights = f"{Terms(4).codes('i8', filters)}, {literal('f32', 0.0013)}, {literal('i8', 0)}"
         bias = literal("f32", np.zeros(filters[0]))
         term = f"hvx.conv2d({term}, {codes}, {weights}, {bias}, {codes}{attributes})"
-    (tmp_path / "model.ir").write_text(f"graph main(x: u8[1, {size}, {size}, {narrow}]) {{ return {term} }}")
-    rewrite_run(tmp_path / "model.ir", "--target", "hexagon", "-o", tmp_path / "out")
-    (arena,) = re.findall(r"ARENA_BYTES (\d+)", (tmp_path / "out/model.h").read_text())
+    graph = f"graph main(x: u8[1, {size}, {size}, {narrow}]) {{ return {term} }}"
     live = wide * (size**2 + (size // stride) ** 2)
-    assert live <= int(arena) <= 1.2 * live
+    assert live <= arena_bytes(rewrite_run, tmp_path, graph) <= 1.2 * live
+
+
+def test_a_colour_image_changes_layout_without_a_copy(
+    rewrite_run: Callable[..., Any], tmp_path: Path
+) -> None:
+    graph = "graph main(x: u8[1, 3, 224, 224]) { return permute_dims(x, axes = [0, 2, 3, 1]) }"
+    assert arena_bytes(rewrite_run, tmp_path, graph) <= 0.1 * 3 * 224 * 224
