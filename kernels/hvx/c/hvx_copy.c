@@ -60,7 +60,20 @@ void hvx_copy_rows(const uint8_t* restrict x, int x_stride, uint8_t* restrict y,
   }
 }
 
+/* Short runs are stored as whole vectors, whose ends the next runs overwrite. */
+static void repeat_bytes(const uint8_t* restrict x, uint8_t* restrict y, int count, int times) {
+  const int spilling = times <= HVX_BYTES ? count - (HVX_BYTES - 1) / times : 0;
+  int i = 0;
+#pragma clang loop unroll(disable)
+  for (; i < spilling; ++i, y += times) hvx_store(y, Q6_Vb_vsplat_R(x[i]));
+  for (; i < count; ++i, y += times) hvx_fill(x[i], y, times);
+}
+
 void hvx_repeat(const uint8_t* x, uint8_t* y, int outer, int times, int inner) {
+  if (inner == 1) {
+    repeat_bytes(x, y, outer, times);
+    return;
+  }
   const int step = HVX_BYTES / inner * inner;
   for (int i = 0; i < outer; ++i, x += inner, y += times * inner) {
     if (inner > HVX_BYTES) {

@@ -51,6 +51,7 @@ int main(void) {
       test_copy_rows(between(1, 5), sizes[j], 1);
       test_copy_rows(sizes[i], 1 << j, 1 << j);
       test_repeat(between(1, 2), sizes[i], sizes[j]);
+      test_repeat(sizes[i], sizes[j], 1);
       test_transpose(between(1, 2), sizes[i], sizes[j]);
     }
     test_transpose(2, i + 1, HVX_LONG_TILE);
