@@ -1,9 +1,11 @@
-"""The stack that any HVX kernel needs, from the compiler's frame sizes and calls, against docs/hexagon.md."""
+"""The stack that docs/hexagon.md states, against the frame sizes and calls of a model and of every kernel."""
 
 import functools
 import re
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import pytest
 
@@ -12,12 +14,21 @@ from emulation import COMPILER, FLAGS, KERNELS
 # What a call adds to the frame that the compiler reports: its return address, and the alignment of vectors.
 CALL_BYTES = 8 + 128
 
+# Float layers are portable C, whose steps have frames of their own.
+MODEL = """graph main(x: f32[1, 16, 40, 40], w: f32[48, 16, 3, 3], codes: u8[300, 70]) {
+  return softmax(conv2d(x, w, pads = [1, 1, 1, 1]), axis = 1), permute_dims(codes, axes = [1, 0])
+}"""
+
 
 @pytest.mark.parametrize(("level", "kilobytes"), [("-O2", 8), ("-O0", 32)])
-def test_no_chain_of_calls_exceeds_the_stated_stack(level: str, kilobytes: int, tmp_path: Path) -> None:
+def test_no_chain_of_calls_exceeds_the_stated_stack(
+    rewrite_run: Callable[..., Any], level: str, kilobytes: int, tmp_path: Path
+) -> None:
+    (tmp_path / "model.ir").write_text(MODEL)
+    rewrite_run(tmp_path / "model.ir", "--target", "hexagon", "-o", tmp_path / "out")
     frames: dict[tuple[str, str], int] = {}
     callees: dict[tuple[str, str], set[str]] = {}
-    for source in KERNELS.glob("*.c"):
+    for source in [tmp_path / "out/model.c", *KERNELS.glob("*.c")]:
         assembly = tmp_path / f"{source.stem}.s"
         flags = [
             FLAGS[0],
@@ -47,7 +58,8 @@ def test_no_chain_of_calls_exceeds_the_stated_stack(level: str, kilobytes: int, 
         inner = [(file, f) if (file, f) in callees else public.get(f) for f in callees[file, name]]
         return CALL_BYTES + frames.get((file, name), 0) + max((deepest(*f) for f in inner if f), default=0)
 
-    assert deepest(*public["hvx_conv"]) > deepest(*public["hvx_load_band"]) > 2 * CALL_BYTES
+    assert deepest(*public["model_run"]) > deepest(*public["hvx_transpose"]) > CALL_BYTES
+    # Any step might call the deepest kernel.
+    step = max(size for (file, _), size in frames.items() if file == "model.c")
     most, function = max((deepest(*function), function) for function in callees)
-    print(f"{function} takes {most} bytes at {level}")
-    assert most <= kilobytes * 1024
+    assert 2 * (CALL_BYTES + step) + most <= kilobytes * 1024, function
