@@ -2,7 +2,9 @@
 #include "kernels/hvx/hooks.hpp"
 
 #include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/hooks/dynamic.hpp"
 #include "kernels/hvx/hooks/site.hpp"
+#include "kernels/hvx/hooks/sixteen_bit.hpp"
 
 namespace rewrite::hvx {
 
@@ -17,6 +19,17 @@ void add_hooks(c::Hooks& hooks) {
       }
     });
   };
+  add("hvx.conv2d16", emit_conv2d16);
+  add("hvx.dense16", emit_dense16);
+  add("hvx.add16", emit_add16);
+  add("hvx.subtract16", emit_subtract16);
+  add("hvx.mul16", emit_multiply16);
+  add("hvx.lut16", emit_lut16);
+  add("hvx.quantize16", emit_quantize16);
+  add("hvx.dynamic_quantize", emit_dynamic_quantize);
+  add("hvx.greatest", emit_greatest);
+  add("hvx.least", emit_least);
+  add("hvx.integer_matmul", emit_integer_matmul);
   add("hvx.lut", emit_lut);
   add("hvx.quantize", emit_quantize);
   add("hvx.add", emit_add);

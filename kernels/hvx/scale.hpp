@@ -17,11 +17,11 @@ constexpr int round_up(int n, int unit) {
   return divide_up(n, unit) * unit;
 }
 
-// Of one 8-bit tensor.
+// Of one tensor of 8 or 16 bits.
 struct Quantization {
   float scale = 1;
   int zero_point = 0;  // An unsigned code: that of an int8 tensor has 128 added.
-  int flip = 0;        // 0x80 for int8.
+  int flip = 0;        // 0x80 for int8, and 0x8000 for int16.
 
   hvx_output output(bool precise) const { return {zero_point, flip, precise}; }
 };

@@ -109,6 +109,8 @@ typedef struct {
 
 /* Infinities saturate, and NaN gives the least code. */
 void hvx_quantize(const hvx_quantize_layer* layer, const float* x, uint8_t* y, int count);
+/* The same to 16 bits, where a flip is 0 or 0x8000. */
+void hvx_quantize16(const hvx_quantize_layer* layer, const float* x, void* y, int count);
 
 /* ---- Pools: hvx_pool.c ---- */
 

@@ -11,30 +11,6 @@ namespace {
 // The operands of qnn.add and its kin.
 enum Operand : uint8_t { kA, kAScale, kB = 3, kBScale, kYScale = 6 };
 
-// A pointer to the operand at the result's shape. Each run of broadcast axes is one copy into scratch memory.
-std::string broadcast(Site& site, int operand) {
-  const std::vector<int> wanted = site.result_shape();
-  std::vector<int> shape = site.shape(operand);
-  shape.insert(shape.begin(), wanted.size() - shape.size(), 1);
-  std::string pointer = site.input(operand);
-  for (size_t end = shape.size(); end > 0; --end) {
-    if (shape[end - 1] == wanted[end - 1]) continue;
-    const int inner = product(std::span(shape).subspan(end));
-    int times = 1;
-    size_t begin = end;
-    for (; begin > 0 && shape[begin - 1] == 1; --begin) {
-      shape[begin - 1] = wanted[begin - 1];
-      times *= wanted[begin - 1];
-    }
-    const std::string repeated = site.scratch(product(shape));
-    site.use("copy");
-    site.write("hvx_repeat({}, {}, {}, {}, {});", pointer, repeated, product(shape) / times / inner, times,
-               inner);
-    pointer = repeated;
-  }
-  return pointer;
-}
-
 void call_binary(Site& site, std::string_view file, std::string_view kernel) {
   const std::string a = broadcast(site, kA);
   const std::string b = broadcast(site, kB);

@@ -1,35 +1,11 @@
 // Hooks for convolutions and dense layers.
-#include "kernels/hvx/convolution.hpp"
-#include "kernels/hvx/hooks/site.hpp"
+#include "kernels/hvx/hooks/filters.hpp"
 #include "kernels/hvx/table.hpp"
 
 namespace rewrite::hvx {
 namespace {
 
-enum Operand : uint8_t { kX, kXScale, kWeights = 3, kWeightScale, kWeightZero, kBias, kYScale, kTable = 9 };
-
-std::vector<Filter> read_filters(const Site& site) {
-  const int outputs = site.shape(kWeights).front();
-  const int size = product(site.shape(kWeights)) / outputs;
-  const int flip = site.flip(kWeights);
-  const uint8_t* bytes = site.literal(kWeights).data<uint8_t>();
-  std::vector<Filter> filters(outputs);
-  for (int i = 0; i < outputs; ++i) {
-    const auto parameter = [&](int operand) {
-      const Tensor& tensor = site.literal(operand);
-      if (tensor.count() != 1 && tensor.count() != outputs) {
-        throw Declined{"a parameter does not fit the weights"};
-      }
-      return tensor.real(tensor.count() == 1 ? 0 : i);
-    };
-    filters[i] = {.codes = std::vector<uint8_t>(size),
-                  .zero_point = static_cast<int>(parameter(kWeightZero)) + flip,
-                  .scale = static_cast<float>(parameter(kWeightScale)),
-                  .bias = static_cast<float>(parameter(kBias))};
-    for (uint8_t& code : filters[i].codes) code = *bytes++ ^ flip;
-  }
-  return filters;
-}
+constexpr int kTable = 9;  // The operand after those of ProductOperand and the result's zero point.
 
 std::string initializer(const hvx_band& band) {
   return fmt::format(
@@ -129,16 +105,6 @@ std::string call_depthwise(Site& site, Convolution convolution, const std::strin
   const std::string first = site.scratch(plan.scratch_bytes[0]);
   return fmt::format("{}(&layer, {}, {}, {}, {});", small != nullptr ? "hvx_depthwise_3x3" : "hvx_depthwise",
                      x, y, first, scratch_or_null(site, plan.scratch_bytes[1]));
-}
-
-// Every count of bytes in the plans rests on this, so it comes before them.
-void check_geometry(const Convolution& convolution) {
-  const Axis& rows = convolution.rows;
-  const Axis& columns = convolution.columns;
-  if (rows.reach() * (static_cast<double>(columns.reach()) * convolution.channels + 8) > 0x1p27) {
-    throw Declined{"the padded image is too large"};
-  }
-  if (rows.used() == 0 || columns.used() == 0) throw Declined{"every window lies wholly in the padding"};
 }
 
 // `convolution` has its geometry, and gets its numbers here.

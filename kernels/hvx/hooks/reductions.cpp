@@ -1,6 +1,7 @@
 // Hooks for pools, and for reductions, which are pools with one window.
 #include "kernels/hvx/hooks/operators.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
+#include "kernels/hvx/hooks/sixteen_bit.hpp"
 
 namespace rewrite::hvx {
 namespace {
@@ -23,31 +24,39 @@ PoolPlan plan_windows(const Site& site, double scale, bool counts_padding) {
 
 void write_pool(Site& site, std::string_view kernel, const Images& x, const PoolPlan& plan, int flip,
                 std::vector<std::string> fields) {
+  const int width = site.width(kX);
   fields.insert(
       fields.begin(),
       {fmt::format(".rows = {}", site.constant(plan.rows)),
        fmt::format(".columns = {}", site.constant(plan.columns)),
        fmt::format(".height = {}, .width = {}, .channel_count = {}, .row_bytes = {}, .flip = {}",
-                   plan.rows.size(), plan.columns.size(), x.shape[3], x.shape[2] * x.shape[3], flip)});
-  site.use("pool");
+                   plan.rows.size(), plan.columns.size(), x.shape[3], width * x.shape[2] * x.shape[3], flip)});
+  width == 1 ? site.use("pool") : use16(site, "pool16");
   site.define("hvx_pool_layer", "layer", fields);
   const int images = x.shape[0];
   site.repeat(images,
-              {fmt::format("{}(&layer, {}, {});", kernel, item(x.pointer, images, product(x.shape) / images),
-                           item(site.output(), images, product(site.result_shape()) / images))});
+              {fmt::format("{}{}(&layer, {}, {});", kernel, width == 1 ? "" : "16", item(x.pointer, images, width * product(x.shape) / images),
+                           item(site.output(), images, width * product(site.result_shape()) / images))});
+}
+
+int bits(const Site& site) {
+  return 8 * site.width(kX);
 }
 
 // The input's scale over the output's.
 double scale_ratio(const Site& site) {
-  return static_cast<double>(site.quantization(kXScale).scale) / site.quantization(kYScale).scale;
+  return static_cast<double>(site.quantization(kXScale, bits(site)).scale) / site.quantization(kYScale, bits(site)).scale;
 }
 
 void write_average(Site& site, const Images& x, const PoolPlan& plan) {
-  if (x.shape[1] * x.shape[2] > 1 << 23) throw Declined{"a sum could overflow"};
-  write_pool(site, "hvx_average_pool", x, plan, site.flip(kX),
-             {fmt::format(".zero_point = {}, .scales = {}", site.quantization(kXScale).zero_point,
+  const auto longest = [](const std::vector<hvx_span>& spans) { return std::ranges::max(spans, {}, &hvx_span::count).count; };
+  if (longest(plan.rows) * longest(plan.columns) > 1 << (31 - bits(site))) throw Declined{"a sum could overflow"};
+  // encode_scale takes any larger ratio to saturate, which holds for 8 bits.
+  if (bits(site) == 16 && scale_ratio(site) > 4096) throw Declined{"the scales lie too far apart"};
+  write_pool(site, "hvx_average_pool", x, plan, site.flip(kX, bits(site)),
+             {fmt::format(".zero_point = {}, .scales = {}", site.quantization(kXScale, bits(site)).zero_point,
                           site.constant(plan.scales)),
-              fmt::format(".output = {}", initializer(site.quantization(kYScale).output(true)))});
+              fmt::format(".output = {}", initializer(site.quantization(kYScale, bits(site)).output(true)))});
 }
 
 // The operand of a reduction as images of one row, whose pixels are reduced. Axes before the reduced ones
@@ -123,11 +132,11 @@ void emit_max_pool(Site& site) {
   const PoolPlan plan = plan_windows(site, 1, false);
   const std::vector<int> size = site.integers("pool_size");
   const Axis columns = site.window_axis(1, size.at(1));
-  if (bits_of(site.element(kX)) == 8 &&
+  if (bits(site) == 8 &&
       prefers_lines(site.window_axis(0, size.at(0)), columns, site.shape(kX)[3])) {
     return write_max_lines(site, plan, columns);
   }
-  write_pool(site, "hvx_max_pool", {site.input(kX), site.shape(kX)}, plan, site.flip(kX), {});
+  write_pool(site, "hvx_max_pool", {site.input(kX), site.shape(kX)}, plan, site.flip(kX, bits(site)), {});
 }
 
 void emit_average_pool(Site& site) {

@@ -31,27 +31,26 @@ const Tensor& Site::literal(int operand) const {
   return *tensor;
 }
 
-int Site::flip(int operand) const {
-  if (element(operand) != Element::kU8 && element(operand) != Element::kI8) {
-    throw Declined{"the codes are not 8-bit"};
-  }
-  return element(operand) == Element::kI8 ? 0x80 : 0;
+int Site::flip(int operand, int bits) const {
+  const Element type = element(operand);
+  if (!is_integer(type) || bits_of(type) != bits) throw Declined{fmt::format("the codes are not {}-bit", bits)};
+  return is_signed(type) ? 1 << (bits - 1) : 0;
 }
 
-Quantization Site::quantization(int scale) const {
-  const Quantization quantization = relative_quantization(scale);
+Quantization Site::quantization(int scale, int bits) const {
+  const Quantization quantization = relative_quantization(scale, bits);
   if (!is_usable_scale(quantization.scale)) throw Declined{"a scale is not between 2^-90 and 2^90"};
   return quantization;
 }
 
-Quantization Site::relative_quantization(int scale) const {
+Quantization Site::relative_quantization(int scale, int bits) const {
   if (literal(scale).count() != 1 || literal(scale + 1).count() != 1) {
     throw Declined{"an activation has a scale or a zero point for each channel"};
   }
   const Quantization quantization{
       .scale = static_cast<float>(literal(scale).real(0)),
-      .zero_point = static_cast<int>(literal(scale + 1).integer(0)) + flip(scale + 1),
-      .flip = flip(scale + 1)};
+      .zero_point = static_cast<int>(literal(scale + 1).integer(0)) + flip(scale + 1, bits),
+      .flip = flip(scale + 1, bits)};
   if (!(quantization.scale > 0) || std::isinf(255 * quantization.scale))
     throw Declined{"a scale is not positive, or too large for f32"};
   return quantization;
@@ -80,7 +79,8 @@ Axis Site::window_axis(int axis, int taps) const {
 }
 
 std::string Site::as_bytes(const std::string& pointer, Element element, std::string_view qualifier) {
-  return element == Element::kI8 ? fmt::format("({}uint8_t*){}", qualifier, pointer) : pointer;
+  const bool is_other_code = element == Element::kI8 || (is_integer(element) && bits_of(element) == 16);
+  return is_other_code ? fmt::format("({}uint8_t*){}", qualifier, pointer) : pointer;
 }
 
 void Site::use(std::string_view name) {
@@ -110,6 +110,30 @@ std::string item(const std::string& pointer, int count, int item_bytes) {
 
 std::string offset(const std::string& pointer, int bytes) {
   return bytes == 0 ? pointer : fmt::format("{} + {}", pointer, bytes);
+}
+
+std::string broadcast(Site& site, int operand) {
+  const std::vector<int> wanted = site.result_shape();
+  std::vector<int> shape = site.shape(operand);
+  shape.insert(shape.begin(), wanted.size() - shape.size(), 1);
+  const int width = site.width(operand);
+  std::string pointer = site.input(operand);
+  for (size_t end = shape.size(); end > 0; --end) {
+    if (shape[end - 1] == wanted[end - 1]) continue;
+    const int inner = product(std::span(shape).subspan(end));
+    int times = 1;
+    size_t begin = end;
+    for (; begin > 0 && shape[begin - 1] == 1; --begin) {
+      shape[begin - 1] = wanted[begin - 1];
+      times *= wanted[begin - 1];
+    }
+    const std::string repeated = site.scratch(int64_t{width} * product(shape));
+    site.use("copy");
+    site.write("hvx_repeat({}, {}, {}, {}, {});", pointer, repeated, product(shape) / times / inner, times,
+               width * inner);
+    pointer = repeated;
+  }
+  return pointer;
 }
 
 std::string initializer(const hvx_output& output) {

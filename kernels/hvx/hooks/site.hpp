@@ -25,14 +25,15 @@ class Site {
     return operand < operand_count() && !call_.type(call_.operand(operand)).is_absent();
   }
   Element element(int operand) const { return call_.type(call_.operand(operand)).element(); }
+  int width(int operand) const { return bits_of(element(operand)) / 8; }  // Of an element, in bytes.
   std::vector<int> shape(int operand) const { return extents_of(call_.type(call_.operand(operand))); }
   std::vector<int> result_shape() const { return extents_of(call_.node().type); }
   const Tensor& literal(int operand) const;
-  int flip(int operand) const;
+  int flip(int operand, int bits = 8) const;
   // From a scale at this position and a zero point at the next.
-  Quantization quantization(int scale) const;
+  Quantization quantization(int scale, int bits = 8) const;
   // The same for a kernel that can take any scale, such as the 10^36 of a quantized attention mask.
-  Quantization relative_quantization(int scale) const;
+  Quantization relative_quantization(int scale, int bits = 8) const;
 
   bool has_attribute(std::string_view name) const {
     return call_.node().op->attribute_index(name).has_value();
@@ -84,6 +85,9 @@ int product(std::span<const int> extents);
 // The pointer to item `i` of `count`, for use in Site::repeat.
 std::string item(const std::string& pointer, int count, int item_bytes);
 std::string offset(const std::string& pointer, int bytes);
+
+// A pointer to the operand at the result's shape. Each run of broadcast axes is one copy into scratch memory.
+std::string broadcast(Site& site, int operand);
 
 // C initializers.
 std::string initializer(const hvx_output& output);
