@@ -112,9 +112,12 @@ Costs::Placement Costs::place(const Op& op, const Target::Verdict* verdict, Rest
   return {device, verdict};
 }
 
-double Costs::node(Id node) {
+double Costs::general(Id node) {
+  return price(node, placements_[workspace_.graph().node(node).head].verdict);
+}
+
+double Costs::price(Id node, const Target::Verdict* verdict) {
   const EGraph& graph = workspace_.graph();
-  const Target::Verdict* verdict = placement(node).verdict;
   if (!verdict) return 0;
   draft_.truncate(0);
   const Value declared = draft_.work(graph.head_of(node), graph.operands(node), graph.find(node));

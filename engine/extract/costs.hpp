@@ -23,7 +23,8 @@ class Costs {
   uint32_t device(Id node) const;
   const Ruling* ruling(Id node) const;  // Null if its op decides.
   const Idioms& idioms() const { return idioms_; }
-  double node(Id node);
+  double node(Id node) { return price(node, placement(node).verdict); }
+  double general(Id node);  // As if the target had no patterns.
   double literal(Id id);
   double crossing(Id id);
 
@@ -36,6 +37,7 @@ class Costs {
   const Placement& placement(Id node) const;
   Placement place(const Op& op, const Target::Verdict* verdict, Restriction restriction);
   uint32_t device_of_parts(const Idioms::Spelling& spelling) const;
+  double price(Id node, const Target::Verdict* verdict);
   double evaluate(const Target::Cost& cost, double work, Id id, double fallback);
   double evaluate(Interpreter& interpreter, const Target::Cost& cost, double work, Id id) const;
 

@@ -46,6 +46,8 @@ class Emitter {
     order_routines();
 
     Emitted emitted{.name = options_.name, .graph = std::move(lowered_.graph)};
+    emitted.given = std::move(lowered_.given);
+    emitted.declined = std::move(lowered_.declined);
     emitted.arena_bytes = plan_arena(model_.buffers);
     emitted.files = {header_file(model_, emitted), source_file(model_, emitted)};
     std::string weights = std::move(model_.weights).take();

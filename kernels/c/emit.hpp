@@ -37,6 +37,8 @@ struct Emitted {
   std::vector<File> files;
   Graph graph;  // Prepared. A node in no step is an input, a literal or another name for an operand.
   std::vector<Step> steps;
+  Graph given;                             // Before it was lowered, with its bodies spliced in.
+  std::map<NodeId, std::string> declined;  // As Step::declined, by node of `given`.
   int64_t arena_bytes = 0;
   int64_t constant_bytes = 0;
 };
@@ -46,8 +48,5 @@ Emitted emit(const Context& context, const Graph& graph, const Hooks& hooks, con
 
 // Makes the folder if need be. Files that an earlier run wrote there are replaced or removed, but no others.
 void write_folder(const Emitted& emitted, const std::filesystem::path& folder);
-
-// What runs in which kernel, and what in portable C. Each line ends in a line break.
-std::string summary(const Emitted& emitted);
 
 }  // namespace rewrite::c

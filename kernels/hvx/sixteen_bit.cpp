@@ -44,7 +44,8 @@ std::optional<Scaling> plan_scaling(const Convolution& convolution, const Filter
   }
   const int zero_point = convolution.input.zero_point;
   const double scale = static_cast<double>(convolution.input.scale) * filter.scale / convolution.output.scale;
-  const double offset = static_cast<double>(filter.bias) / convolution.output.scale + convolution.output.zero_point;
+  const double offset =
+      static_cast<double>(filter.bias) / convolution.output.scale + convolution.output.zero_point;
   const double most_steps =
       scale * std::max(magnitude, 1.0) * std::max(zero_point, kLargestValue - zero_point) + std::abs(offset);
   const double least_unit = std::max(most_steps / 0x1.fp30, kFinestUnit);
@@ -136,18 +137,19 @@ std::optional<DepthwisePlan16> plan_depthwise16(const Convolution& convolution) 
   return plan;
 }
 
-std::optional<hvx_binary16_layer> plan_add16(const Quantization& a, const Quantization& b, const Quantization& y,
-                                             int b_sign) {
+std::optional<hvx_binary16_layer> plan_add16(const Quantization& a, const Quantization& b,
+                                             const Quantization& y, int b_sign) {
   const double a_ratio = static_cast<double>(a.scale) / y.scale;
   const double b_ratio = static_cast<double>(b.scale) / y.scale;
   const std::optional<int> shift = binary_shift(std::max(a_ratio, b_ratio));
   if (!shift) return std::nullopt;
   const double offset = y.zero_point - a_ratio * a.zero_point - b_sign * b_ratio * b.zero_point;
-  return hvx_binary16_layer{.a = {.flip = a.flip, .weight = wrapped(std::ldexp(a_ratio, 16 + *shift))},
-                            .b = {.flip = b.flip, .weight = wrapped(std::ldexp(b_sign * b_ratio, 16 + *shift))},
-                            .bias = wrapped(std::ldexp(offset, *shift)),
-                            .shift = *shift,
-                            .flip = y.flip};
+  return hvx_binary16_layer{
+      .a = {.flip = a.flip, .weight = wrapped(std::ldexp(a_ratio, 16 + *shift))},
+      .b = {.flip = b.flip, .weight = wrapped(std::ldexp(b_sign * b_ratio, 16 + *shift))},
+      .bias = wrapped(std::ldexp(offset, *shift)),
+      .shift = *shift,
+      .flip = y.flip};
 }
 
 std::optional<hvx_binary16_layer> plan_multiply16(const Quantization& a, const Quantization& b,

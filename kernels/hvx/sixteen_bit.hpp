@@ -1,5 +1,5 @@
-// The constants of the kernels in c/hvx_kernels16.h. A plan is missing if 32-bit arithmetic could not keep every
-// result within one step. No pointer in a plan is set.
+// The constants of the kernels in c/hvx_kernels16.h. A plan is missing if 32-bit arithmetic could not keep
+// every result within one step. No pointer in a plan is set.
 #pragma once
 
 #include <optional>
@@ -32,8 +32,8 @@ struct DepthwisePlan16 {
 std::optional<DepthwisePlan16> plan_depthwise16(const Convolution& convolution);
 
 // `b_sign` is 1 for a sum, and -1 for a difference.
-std::optional<hvx_binary16_layer> plan_add16(const Quantization& a, const Quantization& b, const Quantization& y,
-                                             int b_sign);
+std::optional<hvx_binary16_layer> plan_add16(const Quantization& a, const Quantization& b,
+                                             const Quantization& y, int b_sign);
 std::optional<hvx_binary16_layer> plan_multiply16(const Quantization& a, const Quantization& b,
                                                   const Quantization& y);
 

@@ -12,7 +12,8 @@ namespace {
 constexpr int kMiddle = 32768;
 constexpr int kMostSegments = 128;
 constexpr int kTerms = 5;  // The base, and four coefficients.
-// Rounding has made the table rough, so no smooth curve meets every entry. This share of misses is good enough.
+// Rounding has made the table rough, so no smooth curve meets every entry. This share of misses is good
+// enough.
 constexpr double kFewMisses = 0.05;
 
 using Cubic = std::array<double, 4>;  // The constant is first.
@@ -40,7 +41,9 @@ Cubic fit_cubic(std::span<const int> entries, double start, double step) {
       projection += value * (entries[i] - kMiddle);
       norm += value * value;
     }
-    for (size_t power = 0; power < cubic.size(); ++power) cubic[power] += projection / norm * polynomial[power];
+    for (size_t power = 0; power < cubic.size(); ++power) {
+      cubic[power] += projection / norm * polynomial[power];
+    }
   }
   return cubic;
 }
@@ -53,11 +56,21 @@ size_t place_of(int segment, int term) {
 int evaluate(const SplinePlan& plan, int x) {
   const hvx_spline& spline = plan.spline;
   const int position = x - spline.origin;
-  const auto term = [&](int index) { return plan.coefficients[place_of(position >> spline.segment_bits, index)]; };
+  const auto term = [&](int index) {
+    return plan.coefficients[place_of(position >> spline.segment_bits, index)];
+  };
   const int t = position % (1 << spline.segment_bits) * (1 << (16 - spline.segment_bits)) - kMiddle;
   int sum = term(kTerms - 1);
   for (int index = kTerms - 2; index > 0; --index) sum = ((sum * t + (1 << 14)) >> 15) + term(index);
   return std::clamp(term(0) + (sum >> spline.fraction_bits), -kMiddle, kMiddle - 1) + kMiddle;
+}
+
+// A flat end repeats one result many times, so its segment moves by up to a step to get that one right.
+void meet_exactly(SplinePlan& plan, int x, int wanted) {
+  int16_t& constant = plan.coefficients[place_of((x - plan.spline.origin) >> plan.spline.segment_bits, 1)];
+  for (int moved = 0; moved < 1 << plan.spline.fraction_bits && evaluate(plan, x) != wanted; ++moved) {
+    constant = static_cast<int16_t>(constant + (evaluate(plan, x) < wanted ? 1 : -1));
+  }
 }
 
 // `spline` says where the segments lie.
@@ -65,7 +78,7 @@ std::optional<SplinePlan> fit_segments(std::span<const int> table, hvx_spline sp
   const int length = 1 << spline.segment_bits;
   std::vector<Cubic> cubics;
   std::vector<double> bases;
-  double largest = 1;
+  double largest = 0;  // Of any partial sum, before the ends are met.
   for (int start = spline.origin; start <= spline.last; start += length) {
     const int begin = std::max(start, spline.first);
     const int end = std::min(start + length, spline.last + 1);
@@ -73,10 +86,11 @@ std::optional<SplinePlan> fit_segments(std::span<const int> table, hvx_spline sp
         fit_cubic(table.subspan(begin, end - begin), 2.0 * (begin - start) / length - 1, 2.0 / length));
     bases.push_back(std::clamp<double>(std::round(cubic[0]), -kMiddle, kMiddle - 1));
     cubic[0] += 0.5 - bases.back();  // The kernel rounds down.
-    largest = std::max(largest, std::abs(cubic[0]) + std::abs(cubic[1]) + std::abs(cubic[2]) + std::abs(cubic[3]));
+    largest =
+        std::max(largest, std::abs(cubic[0]) + std::abs(cubic[1]) + std::abs(cubic[2]) + std::abs(cubic[3]));
   }
   spline.segments = static_cast<int>(cubics.size());
-  spline.fraction_bits = std::ilogb((kMiddle - 8) / largest);
+  spline.fraction_bits = std::ilogb((kMiddle - 8) / (largest + 2));
   if (spline.fraction_bits < 0) return std::nullopt;
 
   SplinePlan plan{spline, std::vector<int16_t>(place_of((spline.segments + 63) / 64 * 64, 0))};
@@ -87,6 +101,8 @@ std::optional<SplinePlan> fit_segments(std::span<const int> table, hvx_spline sp
           static_cast<int16_t>(std::lround(std::ldexp(cubics[segment][power], spline.fraction_bits)));
     }
   }
+  meet_exactly(plan, spline.first, table.front());
+  meet_exactly(plan, spline.last, table.back());
   for (int x = 0; x < std::ssize(table); ++x) {
     const int error = std::abs(evaluate(plan, std::clamp(x, spline.first, spline.last)) - table[x]);
     if (error > 1) return std::nullopt;

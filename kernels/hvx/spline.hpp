@@ -15,8 +15,8 @@ struct SplinePlan {
   int misses = 0;  // Entries that come out one step off.
 };
 
-// Inputs and entries are unsigned. The kernel's arithmetic is tried on every input, and there is no plan unless
-// all results are within one step.
+// Inputs and entries are unsigned. The kernel's arithmetic is tried on every input, and there is no plan
+// unless all results are within one step.
 std::optional<SplinePlan> plan_spline(std::span<const int> table);
 
 }  // namespace rewrite::hvx

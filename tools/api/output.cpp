@@ -4,7 +4,7 @@
 #include "engine/onnx/model_file.hpp"
 #include "engine/support/activity.hpp"
 #include "engine/support/files.hpp"
-#include "kernels/c/emit.hpp"
+#include "kernels/c/summary.hpp"
 #include "kernels/hvx/hooks.hpp"
 #include "tools/api/authoring/picture.hpp"
 #include "tools/api/host.hpp"
@@ -89,7 +89,7 @@ Written write_output(const Job& job, const Outcome& outcome, const BackEnd& back
   job.naming_the_model([&] { emitted = c::emit(job.context(), outcome.graph, back_end.hooks, options); });
   for (const c::File& file : emitted.files) job.check_spares_input(path / file.name);
   c::write_folder(emitted, path);
-  return {.notes = c::summary(emitted)};
+  return {.notes = c::summary(emitted, c::estimate(job.context(), job.target(), emitted))};
 }
 
 }  // namespace rewrite

@@ -23,16 +23,17 @@ std::string describe(const c::Step& step) {
 }
 
 // Gives the number of results that are wrong.
-int64_t print_table(const c::Emitted& emitted, std::span<const StepTrace> traces,
-                    std::span<const Difference> differences) {
-  constexpr std::string_view kRow = "{:>5} {:>10} {:>8} {:>6}  {:<22} {}\n";
-  fmt::print(kRow, "step", "packets", "inexact", "wrong", "result", "ops");
+int64_t print_table(const Simulation& simulation) {
+  const auto& [emitted, traces, differences, estimate] = simulation;
+  constexpr std::string_view kRow = "{:>5} {:>10} {:>10} {:>8} {:>6}  {:<22} {}\n";
+  fmt::print(kRow, "step", "packets", "estimate", "inexact", "wrong", "result", "ops");
   int64_t packets = 0;
   Difference total;
   for (size_t i = 0; i < traces.size(); ++i) {
     const std::string type = traces[i].results.empty() ? "" : traces[i].results.front().type().text();
-    answer(fmt::format(kRow, i, traces[i].packets, differences[i].inexact, differences[i].wrong, type,
-                       describe(emitted.steps[i])));
+    const std::string expected = estimate ? fmt::format("{:.0f}", estimate->steps[i]) : "-";
+    answer(fmt::format(kRow, i, traces[i].packets, expected, differences[i].inexact, differences[i].wrong,
+                       type, describe(emitted.steps[i])));
     packets += traces[i].packets;
     total.elements += differences[i].elements;
     total.inexact += differences[i].inexact;
@@ -45,9 +46,7 @@ int64_t print_table(const c::Emitted& emitted, std::span<const StepTrace> traces
 
 int run(const Flags& flags) {
   const Job job = flags.job.load();
-  const auto [emitted, traces, differences] =
-      simulate(job, home_folder(), flags.toolchain, flags.data, flags.seed);
-  return print_table(emitted, traces, differences) == 0 ? 0 : 1;
+  return print_table(simulate(job, home_folder(), flags.toolchain, flags.data, flags.seed)) == 0 ? 0 : 1;
 }
 
 }  // namespace

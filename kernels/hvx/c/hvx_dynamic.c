@@ -1,7 +1,9 @@
-/* The range of a float tensor, quantization by a scale that is known only at run time, and products whose 32-bit sums are the result. */
+/* The range of a float tensor, quantization by a scale that is known only at run time, and products whose
+ * 32-bit sums are the result. */
 #include "hvx_dynamic.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "hvx_tile.h"
 
@@ -13,7 +15,9 @@ HVX_INLINE HVX_Vector ordered(HVX_Vector bits) {
 float hvx_extreme(const float* x, int count, bool is_greatest) {
   const HVX_Vector* from = (const HVX_Vector*)x;
   const int whole = (unsigned)(count - 1) / 32;
-  const HVX_Vector first = Q6_V_vsplat_R(((union { float real; int32_t bits; }){x[0]}).bits);
+  int32_t bits;
+  memcpy(&bits, x, sizeof bits);
+  const HVX_Vector first = Q6_V_vsplat_R(bits);
   HVX_Vector most = ordered(Q6_V_vmux_QVV(Q6_Q_vsetq2_R(4 * count), from[whole], first));
   HVX_Vector least = most;
   for (int i = 0; i < whole; ++i) {

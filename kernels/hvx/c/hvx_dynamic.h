@@ -1,4 +1,4 @@
-/* Kernels for models that quantize their activations at run time. See hvx_kernels.h for the rules of memory. */
+/* Kernels for models that quantize at run time. What hvx_kernels.h says of memory holds here too. */
 #ifndef HVX_DYNAMIC_H
 #define HVX_DYNAMIC_H
 
@@ -19,8 +19,8 @@ typedef struct {
   int flip;
 } hvx_integer_matmul_layer;
 
-/* The zero point counts in stored values. Scratch: 1,024 bytes for every 128 of the depth, or part of them. */
-void hvx_integer_matmul(const hvx_integer_matmul_layer* layer, const uint8_t* x, int32_t zero_point, int32_t* y,
-                        int rows, uint8_t* scratch);
+/* The zero point is a stored value. Scratch: 1,024 bytes for every 128 of the depth, or part of them. */
+void hvx_integer_matmul(const hvx_integer_matmul_layer* layer, const uint8_t* x, int32_t zero_point,
+                        int32_t* y, int rows, uint8_t* scratch);
 
 #endif

@@ -31,8 +31,10 @@ HVX_INLINE void binary(hvx_binary16_layer layer, const void* a, const void* b, v
   for (int at = 0; at < count; at += LANES) {
     const HVX_VectorPair left = Q6_Wuw_vzxt_Vuh(load(a, at, layer.a.flip));
     const HVX_VectorPair right = Q6_Wuw_vzxt_Vuh(load(b, at, layer.b.flip));
-    const HVX_Vector even = Q6_Vw_vadd_VwVw(combine(&layer, Q6_V_lo_W(left), Q6_V_lo_W(right), is_product), bias);
-    const HVX_Vector odd = Q6_Vw_vadd_VwVw(combine(&layer, Q6_V_hi_W(left), Q6_V_hi_W(right), is_product), bias);
+    const HVX_Vector even =
+        Q6_Vw_vadd_VwVw(combine(&layer, Q6_V_lo_W(left), Q6_V_lo_W(right), is_product), bias);
+    const HVX_Vector odd =
+        Q6_Vw_vadd_VwVw(combine(&layer, Q6_V_hi_W(left), Q6_V_hi_W(right), is_product), bias);
     store(y, at, count, Q6_Vuh_vasr_VwVwR_rnd_sat(odd, even, layer.shift), layer.flip);
   }
 }
@@ -75,7 +77,8 @@ void hvx_spline16(const hvx_spline* restrict spline, const void* x, void* restri
     HVX_Vector t[2];
     HVX_UNROLL
     for (int half = 0; half < 2; ++half) {
-      const HVX_Vector capped = Q6_Vuh_vmin_VuhVuh(load(x, places[half], spline->x_flip), Q6_Vh_vsplat_R(spline->last));
+      const HVX_Vector capped =
+          Q6_Vuh_vmin_VuhVuh(load(x, places[half], spline->x_flip), Q6_Vh_vsplat_R(spline->last));
       const HVX_Vector offset = Q6_Vuh_vsub_VuhVuh_sat(capped, Q6_Vh_vsplat_R(spline->first));
       segments[half] = Q6_Vuh_vlsr_VuhR(Q6_Vuh_vavg_VuhVuh(offset, Q6_Vh_vsplat_R(lead)), bits - 1);
       const HVX_Vector inside = Q6_Vh_vasl_VhR(Q6_Vh_vadd_VhVh(offset, Q6_Vh_vsplat_R(lead)), 16 - bits);
@@ -90,7 +93,9 @@ void hvx_spline16(const hvx_spline* restrict spline, const void* x, void* restri
       for (int i = 0; i < TERMS; ++i) c[i] = half ? Q6_V_hi_W(terms[i]) : Q6_V_lo_W(terms[i]);
       HVX_Vector sum = c[TERMS - 1];
       HVX_UNROLL
-      for (int i = TERMS - 2; i > 0; --i) sum = Q6_Vh_vadd_VhVh(Q6_Vh_vmpy_VhVh_s1_rnd_sat(sum, t[half]), c[i]);
+      for (int i = TERMS - 2; i > 0; --i) {
+        sum = Q6_Vh_vadd_VhVh(Q6_Vh_vmpy_VhVh_s1_rnd_sat(sum, t[half]), c[i]);
+      }
       const HVX_Vector value = Q6_Vh_vadd_VhVh_sat(c[0], Q6_Vh_vasr_VhR(sum, spline->fraction_bits));
       store(y, places[half], count, value, spline->y_flip ^ 0x8000);
     }

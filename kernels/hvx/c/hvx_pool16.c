@@ -14,7 +14,8 @@ HVX_INLINE HVX_Vector reduce(const hvx_pool_layer* layer, const uint8_t* x, hvx_
   for (int row = 0; row < rows.count; ++row, x += layer->row_bytes) {
 #pragma clang loop unroll(disable)
     for (int column = 0; column < columns.count; ++column) {
-      const HVX_Vector values = Q6_V_vxor_VV(hvx_load_part(x + 2 * column * layer->channel_count, bytes), flips);
+      const HVX_Vector values =
+          Q6_V_vxor_VV(hvx_load_part(x + 2 * column * layer->channel_count, bytes), flips);
       sums = Q6_Ww_vaddacc_WwVuhVuh(sums, values, Q6_V_vzero());
       most = Q6_Vuh_vmax_VuhVuh(most, values);
     }
@@ -24,8 +25,9 @@ HVX_INLINE HVX_Vector reduce(const hvx_pool_layer* layer, const uint8_t* x, hvx_
   const hvx_scale scale = layer->scales[rows.scale + columns.scale];
   const hvx_scales scales = {Q6_V_vsplat_R(scale.multiplier), Q6_V_vsplat_R(scale.shift - 16 + FRACTION_BITS),
                              Q6_V_vsplat_R(layer->output.zero_point << FRACTION_BITS)};
-  const HVX_Vector averages = Q6_Vuh_vasr_VwVwR_rnd_sat(hvx_rescale(Q6_V_hi_W(sums), &scales, true),
-                                                        hvx_rescale(Q6_V_lo_W(sums), &scales, true), FRACTION_BITS);
+  const HVX_Vector averages =
+      Q6_Vuh_vasr_VwVwR_rnd_sat(hvx_rescale(Q6_V_hi_W(sums), &scales, true),
+                                hvx_rescale(Q6_V_lo_W(sums), &scales, true), FRACTION_BITS);
   return Q6_V_vxor_VV(averages, Q6_Vh_vsplat_R(layer->output.flip));
 }
 

@@ -75,7 +75,8 @@ HVX_INLINE void multiply_panel(const hvx_matmul16_layer* layer, const hvx_tile* 
       const HVX_Vector high = Q6_Vw_vasl_VwVw(sums.block[b][ROWS + r], vector_of(constants[b].high_shift));
       steps[b] = steps_of(Q6_Vw_vadd_VwVw(low, high), &constants[b].scales);
     }
-    results[r] = Q6_V_vxor_VV(Q6_Vuh_vpack_VwVw_sat(steps[blocks - 1], steps[0]), Q6_Vh_vsplat_R(layer->y_flip));
+    results[r] =
+        Q6_V_vxor_VV(Q6_Vuh_vpack_VwVw_sat(steps[blocks - 1], steps[0]), Q6_Vh_vsplat_R(layer->y_flip));
   }
   const int count = layer->columns - column;
   if (blocks == 2 && count >= LANES) {
@@ -109,7 +110,7 @@ void hvx_matmul16(const hvx_matmul16_layer* layer, const void* x, void* y, int r
   multiply(layer, x, layer->depth, y, rows, scratch);
 }
 
-/* ---- The band of padded rows. Whole vectors are stored, and what spills is overwritten or never used. ---- */
+/* ---- The band of padded rows. What spills from a whole vector is overwritten or never used. ---- */
 
 static uint16_t* band_row(const hvx_image16* image, uint8_t* band, int row) {
   return (uint16_t*)band + (row & (image->band_rows - 1)) * image->band_stride;
@@ -153,7 +154,7 @@ static void advance_band(const hvx_image16* image, const uint16_t* x, uint8_t* b
 
 /* ---- Convolution ---- */
 
-/* Copies one group's share of `count` windows, from this padded row and this element on, to rows of `strip`. */
+/* Copies one group's share of `count` windows, from this padded row and this element on, to `strip`. */
 static void gather(const hvx_conv16_layer* layer, uint8_t* band, int top, int first, int group_channels,
                    int count, uint16_t* restrict strip) {
   const hvx_image16* image = &layer->image;
@@ -225,8 +226,10 @@ HVX_INLINE void convolve_runs(const hvx_depthwise16_layer* layer, uint8_t* band,
   const hvx_scales16* scales = layer->scales + 2 * block;
   HVX_UNROLL
   for (int r = 0; r < RUNS; ++r) {
-    const HVX_Vector even = steps_of(Q6_Vw_vasl_VwVw(Q6_V_lo_W(sums[r]), vector_of(scales[0].shift)), &scales[0]);
-    const HVX_Vector odd = steps_of(Q6_Vw_vasl_VwVw(Q6_V_hi_W(sums[r]), vector_of(scales[1].shift)), &scales[1]);
+    const HVX_Vector even =
+        steps_of(Q6_Vw_vasl_VwVw(Q6_V_lo_W(sums[r]), vector_of(scales[0].shift)), &scales[0]);
+    const HVX_Vector odd =
+        steps_of(Q6_Vw_vasl_VwVw(Q6_V_hi_W(sums[r]), vector_of(scales[1].shift)), &scales[1]);
     results[r] = Q6_V_vxor_VV(Q6_Vuh_vasr_VwVwR_sat(odd, even, 0), Q6_Vh_vsplat_R(layer->y_flip));
   }
 }

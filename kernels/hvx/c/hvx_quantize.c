@@ -25,7 +25,8 @@ HVX_INLINE HVX_Vector shift_sticky(HVX_Vector value, HVX_Vector shift) {
 }
 
 /* x / scale with some fraction bits, or a number large enough to saturate. */
-HVX_INLINE HVX_Vector steps_of(const hvx_quantize_layer* layer, HVX_Vector bits, HVX_Vector divisor, int fraction_bits) {
+HVX_INLINE HVX_Vector steps_of(const hvx_quantize_layer* layer, HVX_Vector bits, HVX_Vector divisor,
+                               int fraction_bits) {
   const HVX_Vector zero = Q6_V_vzero();
   const HVX_Vector magnitude = Q6_V_vand_VV(bits, Q6_V_vsplat_R(0x7fffffff));
   /* |x| = significand * 2^(exponent - 157). A subnormal number comes out wrong, but still rounds to zero. */
@@ -79,6 +80,7 @@ void hvx_quantize16(const hvx_quantize_layer* restrict layer, const float* x, vo
       values[j] = Q6_Vw_vasr_VwR(Q6_Vw_vadd_VwVw_sat(steps, lift), 8);
     }
     const HVX_Vector packed = Q6_Vuh_vpack_VwVw_sat(values[1], values[0]);
-    hvx_store_tail(to++, Q6_V_vxor_VV(packed, Q6_Vh_vsplat_R(layer->output.flip)), 2 * hvx_min(count - at, 64));
+    hvx_store_tail(to++, Q6_V_vxor_VV(packed, Q6_Vh_vsplat_R(layer->output.flip)),
+                   2 * hvx_min(count - at, 64));
   }
 }

@@ -70,7 +70,8 @@ HVX_INLINE void hvx_multiply_tile(hvx_tile_sums* sums, const hvx_tile* tile, con
       const HVX_Vector w = *weights++;
       HVX_UNROLL
       for (int r = 0; r < HVX_TILE_ROWS; ++r) {
-        sums->block[b][r] = Q6_Vuw_vrmpyacc_VuwVubRub(sums->block[b][r], w, (uint32_t)(x[r / 2] >> r % 2 * 32));
+        sums->block[b][r] =
+            Q6_Vuw_vrmpyacc_VuwVubRub(sums->block[b][r], w, (uint32_t)(x[r / 2] >> r % 2 * 32));
       }
     }
   }

@@ -15,7 +15,8 @@ void use_dynamic(Site& site) {
 
 void emit_extreme(Site& site, bool is_greatest) {
   use_dynamic(site);
-  site.write("*{} = hvx_extreme({}, {}, {});", site.output(), site.input(0), product(site.shape(0)), is_greatest);
+  site.write("*{} = hvx_extreme({}, {}, {});", site.output(), site.input(0), product(site.shape(0)),
+             is_greatest);
 }
 
 // A column of integers, as bytes and a zero point.
@@ -46,8 +47,8 @@ void emit_least(Site& site) {
 
 void emit_dynamic_quantize(Site& site) {
   use_dynamic(site);
-  site.write("hvx_quantize_by(*{0}, *{1} ^ {2}, {2}, {3}, {4}, {5});", site.input(1), site.input(2), site.flip(2),
-             site.input(0), site.output(), product(site.shape(0)));
+  site.write("hvx_quantize_by(*{0}, *{1} ^ {2}, {2}, {3}, {4}, {5});", site.input(1), site.input(2),
+             site.flip(2), site.input(0), site.output(), product(site.shape(0)));
 }
 
 void emit_integer_matmul(Site& site) {

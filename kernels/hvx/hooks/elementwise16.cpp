@@ -15,8 +15,8 @@ void emit_binary(Site& site, std::string_view kernel, const Planner& planner) {
       planner(site.quantization(kAScale, 16), site.quantization(kBScale, 16), site.quantization(kYScale, 16));
   if (!layer) throw Declined{"the scales lie too far apart"};
   const auto operand = [](char name, const hvx_operand16& value) {
-    return fmt::format(".{} = {{.zero_point = {}, .flip = {}, .weight = {}}}", name, value.zero_point, value.flip,
-                       value.weight);
+    return fmt::format(".{} = {{.zero_point = {}, .flip = {}, .weight = {}}}", name, value.zero_point,
+                       value.flip, value.weight);
   };
   use16(site, "elementwise16");
   site.define("hvx_binary16_layer", "layer",

@@ -15,12 +15,12 @@ Plan required(std::optional<Plan> plan) {
 std::vector<std::string> fields_of(const hvx_image16& image) {
   const auto axis = [](std::string_view name, const hvx_axis16& a) {
     return fmt::format(
-        ".image.{} = {{.size = {}, .outputs = {}, .taps = {}, .stride = {}, .dilation = {}, .before = {}}}", name,
-        a.size, a.outputs, a.taps, a.stride, a.dilation, a.before);
+        ".image.{} = {{.size = {}, .outputs = {}, .taps = {}, .stride = {}, .dilation = {}, .before = {}}}",
+        name, a.size, a.outputs, a.taps, a.stride, a.dilation, a.before);
   };
   return {axis("rows", image.rows), axis("columns", image.columns),
-          fmt::format(".image.channel_count = {}, .image.zero_point = {}, .image.flip = {}", image.channel_count,
-                      image.zero_point, image.flip),
+          fmt::format(".image.channel_count = {}, .image.zero_point = {}, .image.flip = {}",
+                      image.channel_count, image.zero_point, image.flip),
           fmt::format(".image.band_rows = {}, .image.band_stride = {}", image.band_rows, image.band_stride)};
 }
 
@@ -34,8 +34,8 @@ std::vector<std::string> product_fields(Site& site, const Convolution& convoluti
   return {fmt::format("{}weights = {}", dot, site.constant(plan.weights)),
           fmt::format("{}blocks = {}", dot, site.constant(plan.blocks)),
           fmt::format("{0}depth = {1}, {0}columns = {2}, {0}y_stride = {3}, {0}y_flip = {4}", dot,
-                      depth_of(convolution), convolution.outputs() / convolution.groups, convolution.outputs(),
-                      convolution.output.flip)};
+                      depth_of(convolution), convolution.outputs() / convolution.groups,
+                      convolution.outputs(), convolution.output.flip)};
 }
 
 std::string tile_scratch(Site& site, const Convolution& convolution) {

@@ -25,17 +25,18 @@ PoolPlan plan_windows(const Site& site, double scale, bool counts_padding) {
 void write_pool(Site& site, std::string_view kernel, const Images& x, const PoolPlan& plan, int flip,
                 std::vector<std::string> fields) {
   const int width = site.width(kX);
-  fields.insert(
-      fields.begin(),
-      {fmt::format(".rows = {}", site.constant(plan.rows)),
-       fmt::format(".columns = {}", site.constant(plan.columns)),
-       fmt::format(".height = {}, .width = {}, .channel_count = {}, .row_bytes = {}, .flip = {}",
-                   plan.rows.size(), plan.columns.size(), x.shape[3], width * x.shape[2] * x.shape[3], flip)});
+  fields.insert(fields.begin(),
+                {fmt::format(".rows = {}", site.constant(plan.rows)),
+                 fmt::format(".columns = {}", site.constant(plan.columns)),
+                 fmt::format(".height = {}, .width = {}, .channel_count = {}, .row_bytes = {}, .flip = {}",
+                             plan.rows.size(), plan.columns.size(), x.shape[3],
+                             width * x.shape[2] * x.shape[3], flip)});
   width == 1 ? site.use("pool") : use16(site, "pool16");
   site.define("hvx_pool_layer", "layer", fields);
   const int images = x.shape[0];
   site.repeat(images,
-              {fmt::format("{}{}(&layer, {}, {});", kernel, width == 1 ? "" : "16", item(x.pointer, images, width * product(x.shape) / images),
+              {fmt::format("{}{}(&layer, {}, {});", kernel, width == 1 ? "" : "16",
+                           item(x.pointer, images, width * product(x.shape) / images),
                            item(site.output(), images, width * product(site.result_shape()) / images))});
 }
 
@@ -45,12 +46,17 @@ int bits(const Site& site) {
 
 // The input's scale over the output's.
 double scale_ratio(const Site& site) {
-  return static_cast<double>(site.quantization(kXScale, bits(site)).scale) / site.quantization(kYScale, bits(site)).scale;
+  return static_cast<double>(site.quantization(kXScale, bits(site)).scale) /
+         site.quantization(kYScale, bits(site)).scale;
 }
 
 void write_average(Site& site, const Images& x, const PoolPlan& plan) {
-  const auto longest = [](const std::vector<hvx_span>& spans) { return std::ranges::max(spans, {}, &hvx_span::count).count; };
-  if (longest(plan.rows) * longest(plan.columns) > 1 << (31 - bits(site))) throw Declined{"a sum could overflow"};
+  const auto longest = [](const std::vector<hvx_span>& spans) {
+    return std::ranges::max(spans, {}, &hvx_span::count).count;
+  };
+  if (longest(plan.rows) * longest(plan.columns) > 1 << (31 - bits(site))) {
+    throw Declined{"a sum could overflow"};
+  }
   // encode_scale takes any larger ratio to saturate, which holds for 8 bits.
   if (bits(site) == 16 && scale_ratio(site) > 4096) throw Declined{"the scales lie too far apart"};
   write_pool(site, "hvx_average_pool", x, plan, site.flip(kX, bits(site)),
@@ -132,8 +138,7 @@ void emit_max_pool(Site& site) {
   const PoolPlan plan = plan_windows(site, 1, false);
   const std::vector<int> size = site.integers("pool_size");
   const Axis columns = site.window_axis(1, size.at(1));
-  if (bits(site) == 8 &&
-      prefers_lines(site.window_axis(0, size.at(0)), columns, site.shape(kX)[3])) {
+  if (bits(site) == 8 && prefers_lines(site.window_axis(0, size.at(0)), columns, site.shape(kX)[3])) {
     return write_max_lines(site, plan, columns);
   }
   write_pool(site, "hvx_max_pool", {site.input(kX), site.shape(kX)}, plan, site.flip(kX, bits(site)), {});

@@ -33,7 +33,9 @@ const Tensor& Site::literal(int operand) const {
 
 int Site::flip(int operand, int bits) const {
   const Element type = element(operand);
-  if (!is_integer(type) || bits_of(type) != bits) throw Declined{fmt::format("the codes are not {}-bit", bits)};
+  if (!is_integer(type) || bits_of(type) != bits) {
+    throw Declined{fmt::format("the codes are not {}-bit", bits)};
+  }
   return is_signed(type) ? 1 << (bits - 1) : 0;
 }
 
@@ -51,8 +53,9 @@ Quantization Site::relative_quantization(int scale, int bits) const {
       .scale = static_cast<float>(literal(scale).real(0)),
       .zero_point = static_cast<int>(literal(scale + 1).integer(0)) + flip(scale + 1, bits),
       .flip = flip(scale + 1, bits)};
-  if (!(quantization.scale > 0) || std::isinf(255 * quantization.scale))
+  if (!(quantization.scale > 0) || std::isinf(255 * quantization.scale)) {
     throw Declined{"a scale is not positive, or too large for f32"};
+  }
   return quantization;
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 
 #include "kernels/c/buffers.hpp"
+#include "kernels/c/summary.hpp"
 #include "tests/catch.hpp"
 #include "tests/kernels/random_compute.hpp"
 #include "tests/kernels/workbench.hpp"

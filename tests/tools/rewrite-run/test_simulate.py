@@ -28,6 +28,7 @@ def test_a_whole_network_runs_in_kernels(rewrite_run):
     *rows, total = table.splitlines()[1:]
     packets, results, inexact, wrong = map(int, re.findall(r"\d+", total))
     assert packets == sum(int(row.split()[1]) for row in rows) < 100_000
+    assert sum(int(row.split()[2]) for row in rows) == pytest.approx(packets, rel=0.3)
     assert wrong == 0 and inexact < results / 5000
     assert "portable" not in table
 

@@ -13,8 +13,9 @@ namespace rewrite {
 namespace {
 
 double tolerance_for(const Tensor& expected) {
-  if (is_integer(expected.element())) return bits_of(expected.element()) == 8 ? 1 : 0;
-  return largest_finite(expected) * (bits_of(expected.element()) == 16 ? 1e-2 : 1e-3);
+  const int bits = bits_of(expected.element());
+  if (is_integer(expected.element())) return bits == 8 || bits == 16 ? 1 : 0;
+  return largest_finite(expected) * (bits == 16 ? 1e-2 : 1e-3);
 }
 
 void add_differences(const Tensor& expected, const Tensor& actual, const c::Step& step,

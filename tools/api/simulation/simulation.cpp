@@ -19,7 +19,8 @@ Simulation simulate(const Job& job, const std::filesystem::path& home, const Too
   const std::vector<Tensor> inputs = inputs_for(job.context(), emitted.graph, data, seed);
   std::vector<StepTrace> traces = emulate(emitted, inputs, toolchain, options.kernel_folder);
   std::vector<Difference> differences = compare_layers(job.context(), emitted, inputs, traces);
-  return {std::move(emitted), std::move(traces), std::move(differences)};
+  std::optional<c::Estimate> estimate = c::estimate(job.context(), job.target(), emitted);
+  return {std::move(emitted), std::move(traces), std::move(differences), std::move(estimate)};
 }
 
 }  // namespace rewrite
