@@ -83,7 +83,7 @@ def add_arithmetic(layers):
 
 def add_pools(layers):
     window = {"kernel_shape": [3, 2], "strides": [2, 2], "pads": [1, 1, 1, 0]}
-    for shape in ([2, 5, 9, 10], [1, 130, 7, 6]):
+    for shape in ([2, 37, 9, 10], [1, 130, 7, 6]):
         scale = layers.near(STEP)
         zero = layers.middle()
         x = layers.node("DequantizeLinear", layers.given(layers.codes(shape)), scale, zero)
@@ -109,7 +109,7 @@ def add_functions(layers):
         ("Relu", 1),
     ]:
         layers.output(op, layers.node(op, x), layers.near(gain * STEP))
-    layers.output("requantize", layers.input([65], layers.near(STEP)), layers.near(STEP))
+    layers.output("requantize", layers.input([2049], layers.near(STEP)), layers.near(STEP))
     return {"spline16": 7}
 
 
