@@ -30,9 +30,9 @@ def git_url(tmp_path_factory):
     git = ["git", "--git-dir", folder, "--work-tree", ROOT]
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid", "-c", "commit.gpgsign=false"]
     for command in [
-        ["git", "init", "--bare", folder],
+        ["git", "init", "--quiet", "--bare", folder],
         [*git, "add", "--all"],
-        [*git, *identity, "commit", "--no-verify", "--message", "Snapshot"],
+        [*git, *identity, "commit", "--quiet", "--no-verify", "--message", "Snapshot"],
     ]:
         subprocess.run(command, cwd=ROOT, check=True)
     return folder.as_uri()

@@ -61,7 +61,9 @@ def install(folder, source, **variables):
     (packages,) = folder.glob("lib/python*/site-packages")
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
     pip = [folder / "bin/python", "-m", "pip"]
-    run(*pip, "install", "--no-index", "--no-build-isolation", source, env=os.environ | variables)
+    # On its path, pip would take the unpacked wheel for an installation.
+    environment = os.environ | variables | {"PYTHONPATH": ""}
+    run(*pip, "install", "--no-index", "--no-build-isolation", source, env=environment)
     return folder / "bin"
 
 
