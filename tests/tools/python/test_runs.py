@@ -5,6 +5,8 @@ import os
 import pickle
 import re
 import signal
+import subprocess
+import sys
 import threading
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -98,6 +100,21 @@ def test_other_threads_run_meanwhile_and_ctrl_c_stops_a_run(endless, small):
     with pytest.raises(KeyboardInterrupt):
         rules.run(endless, verify=True, skip="drop_abs")
     assert ops(rules.simplify(small)) == ["Mul", "Exp"]
+
+
+def test_python_exits_quietly_while_a_daemon_thread_runs(endless):
+    onnx.save(endless, "endless.onnx")
+    script = """if True:
+        import atexit, threading
+        atexit.register(lambda: print(len(rewrite_run.simplify("endless.onnx").graph.output)))
+        import rewrite_run
+        started = threading.Event()
+        options = {"verify": True, "progress": lambda *_: started.set()}
+        threading.Thread(target=rewrite_run.run, args=["endless.onnx"], kwargs=options, daemon=True).start()
+        started.wait()
+    """
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stdout, done.stderr) == (0, "1\n", "")
 
 
 def test_progress_is_reported_and_can_stop_a_run(endless):

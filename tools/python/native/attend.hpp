@@ -12,6 +12,7 @@
 #include <rewrite/rewrite.hpp>
 
 #include "tools/python/native/data.hpp"
+#include "tools/python/native/shutdown.hpp"
 
 namespace rewrite::python {
 
@@ -46,6 +47,7 @@ class LatestProgress {
 // `on_progress` may be None. An exception from it or from a signal handler stops the work, and is passed on.
 inline void run_attended(nb::handle on_progress, const std::function<void()>& work) {
   constexpr std::chrono::milliseconds kInterval{50};
+  const CallUnderWay call;
   std::stop_source stop;
   LatestProgress latest;
   Watcher watcher{stop.get_token()};
@@ -58,6 +60,7 @@ inline void run_attended(nb::handle on_progress, const std::function<void()>& wo
   try {
     while (!finishes_soon()) {
       if (PyErr_CheckSignals() != 0) throw nb::python_error();
+      CallUnderWay::leave_if_exiting();
       latest.pass_to(on_progress);
     }
   } catch (const nb::python_error&) {
@@ -66,6 +69,7 @@ inline void run_attended(nb::handle on_progress, const std::function<void()>& wo
     finished.wait();
     throw;
   }
+  CallUnderWay::leave_if_exiting();
   finished.get();
 }
 

@@ -134,6 +134,7 @@ void raise_in_python(const std::exception_ptr& thrown, void* /*payload*/) {
 void define(nb::module_& module) {
   const auto any = nb::arg().none();
   nb::register_exception_translator(raise_in_python);
+  nb::module_::import_("atexit").attr("register")(nb::cpp_function(CallUnderWay::end_all));
   module.attr("version") = REWRITE_VERSION;
   nb::class_<Result>(module, "Result")
       .def("write", write)
