@@ -50,7 +50,7 @@ class NestWriter {
     for (const loops::Sweep& sweep : nest_.sweeps) {
       if (sweep.has_rows || sweep.has_columns) write_sweep(tile_, sweep);
     }
-    if (!nest_.rows.empty()) tile_.open_rows(TileWriter::Loop::kRolled, nest_.rows);
+    if (!nest_.rows.empty()) tile_.open_rows(TileWriter::Loop::kRolled);
     if (nest_.lanes) {
       tile_.open_vectors(TileWriter::Loop::kRolled, nest_.spreads).store_result();
     } else {

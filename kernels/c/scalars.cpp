@@ -37,17 +37,14 @@ void ScalarWriter::open(std::string_view heading) {
 }
 
 void ScalarWriter::open_loop(Id variable, std::string_view step, std::optional<int64_t> end) {
+  const auto* const axis = std::ranges::find(program_.axes, variable);
   const std::string counter =
-      std::ranges::count(program_.axes, variable) > 0 ? axis_name(variable) : new_name("k");
+      axis == program_.axes.end() ? new_name("k") : fmt::format("i{}", axis - program_.axes.begin());
   const int64_t extent = program_[variable].extent();
   define(variable, {counter});
   open(fmt::format("for ({0} {1} = 0; {1} < {2}; {3})", extent < INT32_MAX ? "int32_t" : "int64_t", counter,
                    end.value_or(extent),
                    step == "1" ? "++" + counter : fmt::format("{} += {}", counter, step)));
-}
-
-std::string ScalarWriter::axis_name(Id axis) const {
-  return fmt::format("i{}", std::ranges::find(program_.axes, axis) - program_.axes.begin());
 }
 
 Block ScalarWriter::missing(Id id) const {

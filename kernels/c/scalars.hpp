@@ -49,7 +49,6 @@ class ScalarWriter {
   void define(loops::Id id, Phrase phrase);
 
   std::string new_name(std::string_view stem) { return fmt::format("{}{}", stem, temporaries_++); }
-  std::string axis_name(loops::Id axis) const;
 
   const Array& operand(const loops::Expression& load);
   std::string add_table(std::string_view stem, Tensor values);

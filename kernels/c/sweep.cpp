@@ -48,12 +48,12 @@ class SweepWriter {
     return scalars_.setting().operands[program_[sweep_.product->sample].integer].element;
   }
 
-  void open_rows(std::span<const Id> readers) {
-    if (sweep_.has_rows) tile_.open_rows(kUnrolled, readers);
+  void open_rows() {
+    if (sweep_.has_rows) tile_.open_rows(kUnrolled);
   }
 
   void open_totals() {
-    open_rows({});
+    open_rows();
     if (sweep_.has_columns) tile_.open_vectors(kUnrolled, sweep_.spreads);
   }
 
@@ -158,9 +158,7 @@ class SweepWriter {
     scalars_.add("const {}* {}{};", stored_type(sample_element()), sources_, sweep_.has_rows ? "[ROWS]" : "");
 
     const Scope scope(scalars_);
-    Ids readers = row_guards_;
-    readers.push_back(sample.arguments[0]);
-    open_rows(readers);
+    open_rows();
     for (const Id variable : padded_variables()) scalars_.define(variable, {"0"});
     const std::string is_inside = condition(row_guards_);
     const Phrase offset = scalars_.value(sample.arguments[0]);
@@ -209,14 +207,8 @@ class SweepWriter {
     const Scope scope(scalars_);
     const std::map<Id, std::string> shared =
         sweep_.has_columns ? share_vectors() : std::map<Id, std::string>();
-    if (sweep_.padding_depth) {
-      open_rows({});
-    } else {
-      Ids readers = row_guards_;
-      readers.push_back(sweep_.term);
-      open_rows(readers);
-      open_guards(row_guards_);
-    }
+    open_rows();
+    if (!sweep_.padding_depth) open_guards(row_guards_);
 
     if (is_dot_) {
       const auto [array, offset] = sample_place();

@@ -17,18 +17,19 @@ void TileWriter::open_loop(Loop loop, std::string_view counter, std::string_view
                             loop == Loop::kUnrolled ? "VECTOR_UNROLLED" : "VECTOR_ROLLED", counter, count));
 }
 
-void TileWriter::open_rows(Loop loop, std::span<const Id> readers) {
+void TileWriter::open_rows(Loop loop) {
   const loops::Program& program = scalars_.program();
   open_loop(loop, "r", "ROWS");
-  if (nest_.rows.size() == 1) return scalars_.define(nest_.rows.front(), {"row + r", Binding::kSum});
   int64_t stride = trip_count(program, nest_.rows);
   for (const Id axis : nest_.rows) {
+    Phrase index{"row + r", Binding::kSum};
+    const auto apply = [&](char symbol, int64_t number) {
+      index = {fmt::format("{} {} {}", index.within(Binding::kProduct), symbol, number), Binding::kProduct};
+    };
     stride /= program[axis].extent();
-    if (std::ranges::none_of(readers, [&](Id reader) { return program[reader].depends_on(axis); })) continue;
-    scalars_.add("const int32_t {} = (uint32_t)(row + r){}{};", scalars_.axis_name(axis),
-                 stride == 1 ? "" : fmt::format(" / {}", stride),
-                 axis == nest_.rows.front() ? "" : fmt::format(" % {}", program[axis].extent()));
-    scalars_.define(axis, {scalars_.axis_name(axis)});
+    if (stride > 1) apply('/', stride);
+    if (axis != nest_.rows.front()) apply('%', program[axis].extent());
+    scalars_.define(axis, std::move(index));
   }
 }
 

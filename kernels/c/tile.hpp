@@ -19,8 +19,8 @@ class TileWriter {
   ScalarWriter& scalars() const { return scalars_; }
   const loops::Nest& nest() const { return nest_; }
 
-  // These open a loop in the present scope. `readers` are what will be computed in it.
-  void open_rows(Loop loop, std::span<const loops::Id> readers);
+  // These open a loop in the present scope.
+  void open_rows(Loop loop);
   VectorWriter open_vectors(Loop loop, std::span<const loops::Spread> spreads);
 
   // "[ROWS][VECTORS]" and "[r][v]", or as much of them as the sweep has.

@@ -45,6 +45,21 @@ def test_outputs_may_be_inputs_constants_views_and_each_other(emit, tmp_path):
         np.testing.assert_array_equal(got, np.ravel(want))
 
 
+def test_a_users_compute_is_tiled_and_its_constant_is_packed(emit, tmp_path):
+    rules = """
+    op acme.distances(x: f32[M, K], centers: f32[N, K]) -> f32[M, N]
+    legalize acme.distances(x: f32[M, K], centers: f32[N, _])
+      => compute f32[i < M, j < N] { reduce sum[k < K] { math.abs(x[i, k] - centers[j, k]) } }"""
+    centers = "tensor(f32[40, 9], [k % 7 for k in range(360)])"
+    emit(f"graph main(x: f32[50, 9]) {{ return acme.distances(x, {centers}) }}", rules=rules)
+    source = (tmp_path / "out" / "model.c").read_text()
+    assert "[VECTORS]" in source
+    assert "vector_panel(" in source
+    x = floats(50, 9)
+    want = np.abs(x[:, None] - np.arange(360).reshape(40, 9) % 7).sum(axis=2)
+    np.testing.assert_allclose(Built(tmp_path / "out").run(x)[0], want.ravel(), rtol=1e-6)
+
+
 def test_an_index_out_of_bounds_is_reported(emit, tmp_path):
     emit("graph main(x: f32[4], i: i64[2]) { return take(x, i) }")
     built, x = Built(tmp_path / "out"), floats(4)
