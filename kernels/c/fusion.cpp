@@ -153,8 +153,9 @@ std::optional<NodeId> member_to_store(const Graph& graph, std::span<const NodeId
   if (first == inner.end()) return std::nullopt;
   // Tiles do not repay computing many elements that nothing reads.
   const int64_t count = graph.nodes[*first].type.count().value();
-  if (untiled_totals(program_of(graph, sources, group).program) <= count / loops::kMostLanes)
+  if (untiled_totals(program_of(graph, sources, group).program) <= count / loops::kMostLanes) {
     return std::nullopt;
+  }
 
   std::vector<NodeId> followers = {*first};
   const auto follows = [&](NodeId operand) {
@@ -168,8 +169,9 @@ std::optional<NodeId> member_to_store(const Graph& graph, std::span<const NodeId
     followers.push_back(id);
     // What a comparison tests is mostly read again.
     const Element element = node.type.element();
-    if (element != Element::kBool && bits_of(element) <= bits_of(graph.nodes[narrowest].type.element()))
+    if (element != Element::kBool && bits_of(element) <= bits_of(graph.nodes[narrowest].type.element())) {
       narrowest = id;
+    }
   }
   return narrowest;
 }

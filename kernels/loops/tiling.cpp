@@ -175,8 +175,9 @@ std::vector<Ids> likely_rows(const Program& program, const Nest& plain, std::opt
     if (std::ranges::count(choices, rows) == 0) choices.push_back(rows);
   };
   // The first choice wins a tie, and the rows of a later axis lie closer together.
-  for (size_t place = program.axes.size(); place-- > 0;)
+  for (size_t place = program.axes.size(); place-- > 0;) {
     offer([&](Id axis) { return axis == program.axes[place]; });
+  }
   for (const Sweep& sweep : plain.sweeps) {
     for (const Id id : parts_of(program, sweep.term)) {
       if (program[id].op != kLoad || !lanes || !program[id].depends_on(*lanes)) continue;

@@ -40,8 +40,9 @@ class Cases {
 
     Lines lines;
     lines.open(fmt::format("static int compute_{}({}* y)", seed, stored_type(compute.element)));
-    for (const size_t operand : body.operands)
+    for (const size_t operand : body.operands) {
       declare(lines, fmt::format("x{}", operand), random.operands[operand]);
+    }
     for (const LoopBody::Table& table : body.tables) declare(lines, table.name, table.values);
     lines.append(body.text + "return 0;");
     lines.close();
