@@ -62,6 +62,13 @@ def parameters(value: Any, codes: Any) -> tuple[Any, Any]:
     return scale, np.array(np.round(limits.min - low / scale), codes)
 
 
+def weight_parameters(value: Any, codes: Any) -> tuple[Any, Any]:
+    """Of 8 bits. Beside signed activations, weights are signed and symmetric."""
+    if np.iinfo(codes).min == 0:
+        return parameters(value, np.uint8)
+    return np.array(np.abs(value).max() / 127, np.float32), np.array(0, np.int8)
+
+
 def quantize(value: Any, scale: Any, zero: Any) -> Any:
     limits = np.iinfo(zero.dtype)
     return np.asarray(np.clip(np.round(value / scale) + zero, limits.min, limits.max)).astype(zero.dtype)
@@ -95,7 +102,7 @@ class Layer:
             if node.op_type in MOVES:
                 grids |= {name: grids[node.input[0]] for name in node.output if name in floats}
             if node.op_type in WEIGHTED and node.input[1] in self.constants:
-                grids[node.input[1]] = parameters(values[node.input[1]], np.uint8)
+                grids[node.input[1]] = weight_parameters(values[node.input[1]], codes)
             if node.op_type in WEIGHTED and node.input[2:]:
                 scale = grids[node.input[0]][0] * grids[node.input[1]][0]
                 grids[node.input[2]] = np.asarray(scale), np.array(0, np.int32)

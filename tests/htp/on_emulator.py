@@ -3,6 +3,8 @@
 These tests need a proprietary wheel, so CTest does not collect them. `tools/dev test-htp` runs them.
 """
 
+from collections import Counter
+
 import numpy as np
 import pytest
 from compiler import ask
@@ -23,10 +25,11 @@ RESTATED = {
 }
 
 
-def emulated(result, feed):
+def emulated(result, feed, spare=None):
     """The outputs of a model that both the summary and the compiler put wholly on the HTP."""
     answer = ask(result.path, feed)
-    assert (answer.failure, answer.partitions, answer.on_cpu, result.on_cpu) == ("", 1, {}, {})
+    assert (answer.failure, answer.partitions, result.on_cpu) == ("", 1, {})
+    assert answer.on_cpu <= Counter(spare)
     return answer.outputs
 
 
@@ -42,7 +45,9 @@ def test_a_quantized_layer(for_htp, name, codes):
     model, feed = LAYERS[name].quantized(codes)
     is_exact = np.iinfo(codes).bits == 8 or name in RESTATED
     steps = 1 if is_exact else F16_STEPS if name in IN_F16 else OWN_OP_STEPS
-    assert_agree(emulated(for_htp(model), feed), infer(model, feed), 0, steps)
+    # The provider moves its change of layout past a last conversion to a signed type, onto the CPU.
+    spare = Counter(Transpose=1 if np.iinfo(codes).min < 0 else 0)
+    assert_agree(emulated(for_htp(model), feed, spare), infer(model, feed), 0, steps)
 
 
 @pytest.mark.parametrize("name", REFUSED)
