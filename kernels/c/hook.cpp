@@ -59,8 +59,9 @@ class RecordedCall : public Call {
     answer_.takes_pitch = true;
     if (model_ != nullptr) {
       const auto part = model_->parts.find(id_);
-      if (part != model_->parts.end() && part->second.slot.rows > 1)
+      if (part != model_->parts.end() && part->second.slot.rows > 1) {
         return answer_.pitch = part->second.slot.pitch;
+      }
     }
     return byte_count(node().type.element(), node().type.shape().empty() ? 1 : node().type.shape().back());
   }
