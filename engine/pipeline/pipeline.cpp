@@ -22,17 +22,18 @@ constexpr size_t kGrowth = 10;
 constexpr size_t kStepsPerNode = 500;
 constexpr int kMostInexactAttempts = 3;
 
-// `body` is null for the main graph.
+// `body` is null for the main graph, and `depth` counts the graphs around it.
 Outcome rewrite_graph(const Context& context, const Graph& graph, Settings settings, const Body* body,
-                      const Observer& observer);
+                      int depth, const Observer& observer);
 
 class Run {
  public:
-  Run(const Context& context, const Graph& graph, const Settings& settings, const Body* body,
+  Run(const Context& context, const Graph& graph, const Settings& settings, const Body* body, int depth,
       std::span<const NodeId> exact, Stopwatch stopwatch)
       : stopwatch_(stopwatch),
         context_(context),
         settings_(settings),
+        depth_(depth),
         target_(context.rulebook().target(settings.target)),
         // A body may never run, so a fault in it is no error, and it is not offloaded.
         restriction_{.host_only = body != nullptr, .external_only = settings.export_only},
@@ -134,6 +135,12 @@ class Run {
 
   void rewrite_bodies(const Graph& graph, Node& node) {
     if (std::ranges::none_of(node.attributes.items(), &Value::payload<Body>)) return;
+    if (depth_ == kDeepestNesting) {
+      throw Error(
+          "the bodies of {} are nested more than {} deep; does a rule match again in the body that it "
+          "outlines?",
+          node.op->name, kDeepestNesting);
+    }
     std::vector<Value> attributes(node.attributes.items().begin(), node.attributes.items().end());
     std::vector<Body*> bodies;
     for (Value& attribute : attributes) {
@@ -145,7 +152,7 @@ class Run {
       const int64_t most_elements = target_.back_end.empty() ? kMostSymbolicElements : INT64_MAX;
       pass_captures(graph, std::span(node.operands).last(body->captures), most_elements,
                     node.op->has_trait("call"), body->graph);
-      Outcome outcome = rewrite_graph(context_, body->graph, settings, body.get(), {});
+      Outcome outcome = rewrite_graph(context_, body->graph, settings, body.get(), depth_ + 1, {});
       body->graph = std::move(outcome.graph);
       bodies.push_back(body.get());
       attribute = Value::of(std::move(body));
@@ -173,6 +180,7 @@ class Run {
   Stopwatch stopwatch_;
   const Context& context_;
   Settings settings_;
+  int depth_;
   const Target& target_;
   Restriction restriction_;
   Workspace workspace_;
@@ -184,7 +192,7 @@ class Run {
 };
 
 Outcome rewrite_graph(const Context& context, const Graph& graph, Settings settings, const Body* body,
-                      const Observer& observer) {
+                      int depth, const Observer& observer) {
   const Stopwatch stopwatch;
   const Target& target = context.rulebook().target(settings.target);
   std::vector<NodeId> exact;
@@ -193,7 +201,7 @@ Outcome rewrite_graph(const Context& context, const Graph& graph, Settings setti
     std::atomic<bool> is_loaded = false;
     at_once(
         [&] {
-          run.emplace(context, graph, settings, body, exact, stopwatch);
+          run.emplace(context, graph, settings, body, depth, exact, stopwatch);
           is_loaded = true;
         },
         [&] { warm_up(context.rulebook(), target, graph, is_loaded); });
@@ -232,7 +240,7 @@ Fidelity fidelity_for(const Target& target, const Workspace& workspace, const Se
 
 Outcome optimize(const Context& context, const Graph& graph, const Settings& settings,
                  const Observer& observer) {
-  return rewrite_graph(context, graph, settings, nullptr, observer);
+  return rewrite_graph(context, graph, settings, nullptr, 0, observer);
 }
 
 Graph in_external_ops(const Context& context, const Graph& graph) {
