@@ -33,6 +33,8 @@ def test_tests_are_data():
     assert [(rule.text, rule.line) for rule in report.unfired] == [("wrong", 2)]
     with pytest.raises(rr.Error, match="no test has 'absent'"):
         test(Path("mine.rules"), filter="absent")
+    with pytest.raises(TypeError, match="PathLike object, not list"):
+        test(["mine.rules"])
 
 
 def test_checks_are_data():
@@ -52,6 +54,8 @@ def test_fates_are_data():
     assert [(each.part.column, each.sites[0].value) for each in fate.obstacles] == [(20, "'z' (f32[2])")]
     with pytest.raises(rr.Error, match="drop_abs"):
         rr.why("drop_ab", "model.ir", rules="mine.rules")
+    with pytest.raises(rr.Error, match="no output to verify"):
+        rr.why("drop_abs", "model.ir", rules="mine.rules", verify=True)
 
 
 def test_pytest_has_one_case_for_each_block():

@@ -152,6 +152,9 @@ def test_an_error_has_the_command_lines_message_and_place(rewrite_run, small):
         ({"dim": {"n": "one"}}, "dim cannot be"),
         ({"dim": ["n=1"]}, "dim takes a dictionary"),
         ({"fidelity": "loose"}, "loose"),
+        ({"progress": True}, "progress takes a function"),
+        ({"verify": True, "data": np.ones((2, 3))}, "names to arrays, not ndarray"),
+        ({"verify": True, "data": [np.ones((2, 3))]}, "names to arrays, not ndarray"),
         ({"tolerance": 0.1}, "need verify=True"),
         ({"verify": True, "data": {"x": ["text"]}}, "no type of numbers"),
     ],
@@ -164,6 +167,14 @@ def test_bad_input_is_an_error(small, keywords, message):
 def test_a_misspelt_keyword_gets_a_hint(small):
     with pytest.raises(TypeError, match="'dims'; did you mean 'dim'"):
         rr.run(small, dims={"n": 1})
+    with pytest.raises(TypeError, match="'target'; give it to RuleSet"):
+        rr.RuleSet().run(small, target="nnapi")
+
+
+def test_one_line_of_rules_is_text_and_a_file_name_may_have_spaces(small):
+    Path("my own.rules").write_text(DROP_ABS)
+    rules = ["my own.rules", "target mine extends onnx { default cost 1 }"]
+    assert ops(rr.simplify(small, target="mine", rules=rules)) == ["Mul", "Exp"]
 
 
 def test_verification_takes_arrays_and_fails_with_an_error():

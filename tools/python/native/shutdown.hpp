@@ -43,8 +43,8 @@ class CallUnderWay {
   }
 
  private:
-  static inline std::map<pid_t, int>
-      counts_;  // By process, as a forked child has none of its parent's calls.
+  // By process, as a forked child has none of its parent's calls.
+  static inline std::map<pid_t, int> counts_;
   static inline std::optional<std::thread::id> exiting_;
 };
 

@@ -1,5 +1,7 @@
 """The commands `test` and `check`, with their findings as data."""
 
+import os
+
 from . import _native
 from ._data import CheckReport, Error, TestReport
 from ._options import HOME, Rules, StrPath, split_rules
@@ -14,7 +16,7 @@ def test(
     names. `update` rewrites each `expect graph` that differs. A test that fails raises nothing.
     """
     options = {"filter": filter, "update": update, "threads": threads}
-    report = _native.run_tests(HOME, paths, _names_of(rules), options)
+    report = _native.run_tests(HOME, [os.fspath(path) for path in paths], _names_of(rules), options)
     if filter and not report.tests:
         raise Error(f"no test has '{filter}' in its name")
     return report
@@ -37,7 +39,7 @@ def check(
     that could not be checked fails the report, unless `allow_unchecked` is set.
     """
     options = {"filter": filter, "instances": instances, "threads": threads}
-    checks = _native.check_rules(HOME, paths, _names_of(rules), options)
+    checks = _native.check_rules(HOME, [os.fspath(path) for path in paths], _names_of(rules), options)
     has_failed = any(
         each.verdict == "failed"
         or (each.verdict == "unchecked" and not (each.is_standard or allow_unchecked))

@@ -28,7 +28,7 @@ class Options(TypedDict, total=False):
     shape: Mapping[str, str | Sequence[int | str | None]]
     """Shapes for inputs, as in `{"image": ["batch", 3, 224, 224]}`. `None` stands for any size."""
     fix: Mapping[str, ArrayLike]
-    """Turns inputs into constants, as in `{"use_cache_branch": False}`."""
+    """Turns inputs into constants, as in `{"use_cache_branch": False}`. An array is flattened."""
     inputs: str | Sequence[str]
     """Cuts the graph, so that it starts at these values."""
     outputs: str | Sequence[str]
@@ -44,13 +44,13 @@ class Options(TypedDict, total=False):
     skip: str | Sequence[str]
     """The names of rules to leave out."""
     fidelity: Literal["exact", "rounding", "approximate"] | None
-    """The loosest rules to use."""
+    """The least exact kind of rule that may apply."""
     verify: bool
     """Compares the output with the input, and raises `VerificationError` unless they agree."""
     data: StrPath | Feed | Sequence[StrPath | Feed] | None
     """Inputs to verify on: test-data folders, or dictionaries of arrays."""
     tolerance: float | None
-    """How far outputs may differ, as a share of the largest element."""
+    """How far outputs may differ, as a fraction of the largest element."""
     allow_unverified: bool
     """Warns of outputs that cannot be verified, in place of raising an error."""
     name: str
@@ -58,17 +58,19 @@ class Options(TypedDict, total=False):
     threads: int | None
     """One for each core by default. The output is the same at any count."""
     max_iterations: int | None
-    """For each phase."""
+    """The most iterations that each phase may take."""
     max_nodes: int | None
-    """For the e-graph."""
+    """The most nodes that the e-graph may have."""
     back_off: bool
-    """Rests a rule that floods the e-graph, so that the others get their turn."""
+    """Suspends a rule that floods the e-graph for some iterations, so that the others can run."""
     progress: OnProgress | None
     """Called now and then with the current activity, its finished steps, and their total or 0."""
 
 
 def translate(options: Options) -> dict[str, Any]:
     """Gives the options as the compiled module takes them. `None` leaves an option at its default."""
+    for name in options.keys() & {"target", "rules"}:
+        raise TypeError(f"unexpected keyword {name!r}; give it to RuleSet(...), which loads the rules")
     for name in options.keys() - Options.__annotations__.keys():
         hints = difflib.get_close_matches(name, Options.__annotations__, n=1)
         raise TypeError(
@@ -77,6 +79,9 @@ def translate(options: Options) -> dict[str, Any]:
     given: dict[str, Any] = {name: value for name, value in options.items() if value is not None}
     if not given.get("verify") and (given.keys() & {"data", "tolerance"} or given.get("allow_unverified")):
         raise Error("data, tolerance and allow_unverified need verify=True")
+    if "progress" in given and not callable(given["progress"]):
+        raise Error(f"progress takes a function of (activity, done, total), not {given['progress']!r}")
+    given["data"] = _split_data(given.get("data", ()))
     for name in given.keys() & {"inputs", "outputs", "skip"}:
         given[name] = given[name].split(",") if isinstance(given[name], str) else list(given[name])
     for name in given.keys() & {"dim", "set", "shape", "fix"}:
@@ -103,22 +108,25 @@ def split_rules(rules: Rules) -> tuple[list[str], list[tuple[str, str]]]:
     for item in [rules] if isinstance(rules, str | os.PathLike) else rules:
         if not isinstance(item, str):
             names.append(os.path.join(".", item))  # With a folder, it is never the name of standard rules.
-        elif "\n" in item or "=>" in item:
+        elif "\n" in item or "=>" in item or (" " in item and not item.lower().endswith(".rules")):
             texts.append((f"<rules {len(texts) + 1}>", item))
         else:
             names.append(item)
     return names, texts
 
 
-def split_data(data: StrPath | Feed | Iterable[StrPath | Feed]) -> tuple[list[StrPath], list[list[Array]]]:
+def _split_data(data: Any) -> tuple[list[StrPath], list[list[Array]]]:
     """Gives the test-data folders, and then the sets of inputs in memory."""
     folders: list[StrPath] = []
     feeds = []
-    for item in [data] if isinstance(data, str | os.PathLike | Mapping) else data:
+    is_several = isinstance(data, Iterable) and not isinstance(data, str | Mapping | np.ndarray)
+    for item in data if is_several else [data]:
         if isinstance(item, Mapping):
             feeds.append([_array(name, value) for name, value in item.items()])
-        else:
+        elif isinstance(item, str | os.PathLike):
             folders.append(item)
+        else:
+            raise Error(f"data takes folders or dictionaries from names to arrays, not {type(item).__name__}")
     return folders, feeds
 
 

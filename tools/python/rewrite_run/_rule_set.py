@@ -10,7 +10,7 @@ from google.protobuf.message import EncodeError
 
 from . import _native
 from ._data import Error, RewriteWarning, RuleFate, Verification, VerificationError, printable
-from ._options import HOME, Options, Rules, StrPath, split_data, split_rules, translate
+from ._options import HOME, Options, Rules, StrPath, split_rules, translate
 from ._result import Result, SourceFile
 
 Model: TypeAlias = onnx.ModelProto | bytes | bytearray | memoryview | StrPath
@@ -20,7 +20,7 @@ class RuleSet:
     """The rules of one target, loaded once for any number of models. Threads may share it.
 
     Each of `rules` is the path of a `.rules` file, the name of standard rules such as "lut", or the text of
-    rules. A string is text if it has `=>` or a line break in it.
+    rules. A string is text if it has `=>` or a line break in it, or has a space and does not end in `.rules`.
     """
 
     def __init__(self, target: str = "onnx", rules: Rules = ()) -> None:
@@ -43,6 +43,8 @@ class RuleSet:
     def why(self, rule: str, model: Model, **options: Unpack[Options]) -> list[RuleFate]:
         """Says what became of a rule, as `rewrite_run.why` does."""
         given = translate(options)
+        if given.get("verify"):
+            raise Error("why has no output to verify: pass verify=True to run")
         return self._read(model, given).why(rule, given.get("progress"))
 
     def _read(self, model: Model, given: dict[str, Any]) -> _native.Model:
@@ -93,7 +95,8 @@ def _bytes_of(model: object) -> bytes:
 
 
 def _verify(result: _native.Result, given: dict[str, Any]) -> Verification:
-    verification = result.verify(*split_data(given.get("data", ())), given, given.get("progress"))
+    folders, feeds = given["data"]
+    verification = result.verify(folders, feeds, given, given.get("progress"))
     if not verification.passed:
         raise VerificationError(verification)
     for gap in verification.gaps:
