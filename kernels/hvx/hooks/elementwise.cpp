@@ -1,5 +1,6 @@
 // Hooks for tables, quantization, and sums, products, quotients and choices of quantized tensors.
 #include <cmath>
+#include <numeric>
 
 #include "kernels/hvx/binary.hpp"
 #include "kernels/hvx/hooks/operators.hpp"
@@ -11,10 +12,40 @@ namespace {
 // The operands of qnn.add and its kin.
 enum Operand : uint8_t { kA, kAScale, kB = 3, kBScale, kYScale = 6 };
 
+// Whether the operand only repeats along the result's leading axes, as a bias does.
+bool is_periodic(const Site& site, int operand) {
+  std::vector<int> shape = site.shape(operand);
+  shape.erase(shape.begin(), std::ranges::find_if(shape, [](int extent) { return extent > 1; }));
+  return std::equal(shape.rbegin(), shape.rend(), site.result_shape().rbegin());
+}
+
+// Such an operand is repeated only over a piece of the result, which keeps the arena small. Returns false if
+// the operand is not periodic, or if the result has too few pieces.
+bool call_in_pieces(Site& site, std::string_view kernel, int periodic) {
+  constexpr int64_t kLeastPiece = 8192;  // Bytes, beside which the cost of a call is small.
+  const int whole = periodic == kA ? kB : kA;
+  const int count = product(site.result_shape());
+  const int period = product(site.shape(periodic));
+  const int64_t unit = std::lcm(int64_t{period}, int64_t{kVectorBytes});
+  const int64_t piece = (kLeastPiece + unit - 1) / unit * unit;
+  if (count < 2 * piece || product(site.shape(whole)) != count || !is_periodic(site, periodic)) return false;
+  const std::string repeated = site.scratch(piece);
+  site.use("copy");
+  site.write("hvx_repeat({}, {}, 1, {}, {});", site.input(periodic), repeated, piece / period, period);
+  const std::string moving = site.input(whole) + " + at";
+  site.write(
+      "for (int at = 0; at < {0}; at += {1}) {{\n"
+      "  {2}(&layer, {3}, {4}, {5} + at, {0} - at < {1} ? {0} - at : {1});\n"
+      "}}",
+      count, piece, kernel, whole == kA ? moving : repeated, whole == kA ? repeated : moving, site.output());
+  return true;
+}
+
 void call_binary(Site& site, std::string_view file, std::string_view kernel) {
+  site.use(file);
+  if (call_in_pieces(site, kernel, kA) || call_in_pieces(site, kernel, kB)) return;
   const std::string a = broadcast(site, kA);
   const std::string b = broadcast(site, kB);
-  site.use(file);
   site.write("{}(&layer, {}, {}, {}, {});", kernel, a, b, site.output(), product(site.result_shape()));
 }
 

@@ -72,7 +72,10 @@ void write_softmax(Site& site, const Softmax& softmax, const std::optional<std::
                            in_batches   ? std::vector{0, 1, 2}
                            : by_columns ? std::vector{1, 0, 2}
                                         : std::vector{0, 2, 1}};
-  const Pointers at{.x = permuted(site, site.input(kX), layout),
+  // The result's memory is free until the last permutation, so it holds the permuted operand.
+  const std::string x = site.input(kX);
+  if (layout.moves_data()) permute(site, x, site.output(), layout);
+  const Pointers at{.x = layout.moves_data() ? site.output() : x,
                     .keep = keep ? permuted(site, *keep, layout) : "NULL",
                     .y = layout.moves_data() ? site.scratch(product(layout.shape)) : site.output()};
   if (by_columns) {

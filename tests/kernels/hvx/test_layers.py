@@ -173,13 +173,16 @@ def test_arithmetic_with_broadcasting(layers, check):
         ([1], [700]),
         ([3, 1, 130], [4, 1]),
         ([5, 1, 7, 1], [6, 7, 8]),
+        ([3, 61, 100], [1, 100]),
+        ([2, 24], [401, 2, 24]),
+        ([2, 90, 100], [90, 1]),
     ]
     for op, scale in [("Add", 0.08), ("Sub", 0.08), ("Mul", 0.2)]:
         for a, b in shapes:
             y = layers.node(op, layers.input(a, layers.near(0.05)), layers.input(b, layers.near(0.04)))
             layers.output(f"{op} {a} {b}", y, layers.near(scale))
     kernels = check()
-    assert kernels.count("add") == 10 and kernels.count("multiply") == 5
+    assert kernels.count("add") == 16 and kernels.count("multiply") == 8
 
 
 def test_pools(layers, check):
