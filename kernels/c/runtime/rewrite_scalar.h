@@ -15,6 +15,11 @@
 #pragma STDC FP_CONTRACT OFF
 #endif
 
+/* A model may ask what has only one answer, such as whether an index lies in an empty tensor. */
+#ifdef __clang__
+#pragma clang diagnostic ignored "-Wtautological-compare"
+#endif
+
 /* The offset, if a tensor of `count` elements has it. */
 static inline size_t scalar_inside(int64_t offset, int64_t count) {
   return offset >= 0 && offset < count ? (size_t)offset : 0;

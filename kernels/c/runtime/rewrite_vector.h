@@ -278,11 +278,12 @@ VECTOR_INLINE vector_f32 vector_sqrt_f32(vector_f32 a) {
 #endif
 }
 
-/* Folds the lanes together, by halves. */
+/* Folds the lanes together, by halves. The idle lanes of `b` are 0: if they stay those of `a`, Clang 22
+   picks a wrong shuffle for AVX-512. */
 #define VECTOR_FOLD(name, kind, number, step)                                \
   VECTOR_INLINE number vector_fold_##name##_##kind(vector_##kind a) {        \
     VECTOR_UNROLLED for (int half = VECTOR_LANES / 2; half > 0; half /= 2) { \
-      vector_##kind b = a;                                                   \
+      vector_##kind b = {0};                                                 \
       VECTOR_UNROLLED for (int lane = 0; lane < half; ++lane) {              \
         VECTOR_LANE(b, lane) = VECTOR_LANE(a, lane + half);                  \
       }                                                                      \

@@ -1,5 +1,6 @@
 """Generated C gives the bits of `rewrite-run eval` with each compiler, at each level of optimization."""
 
+import shutil
 import sys
 
 import numpy as np
@@ -48,3 +49,18 @@ def test_the_bits_are_those_of_eval(rewrite_run, case, tmp_path, compiler, flags
     results = built.run(*tensors(case / "data", "input"))
     for got, want in zip(results, tensors(case / "data", "output"), strict=True):
         np.testing.assert_array_equal(got, want.ravel())
+
+
+def test_the_newest_clang_folds_integer_lanes_and_has_no_warning(rewrite_run, tmp_path):
+    """Clang 22, which the linters bring, once took a wrong shuffle for AVX-512."""
+    (tmp_path / "model.ir").write_text("""
+        graph main(x: i32[5, 18]) {
+          return reduce_sum(x, axes = [1]), reduce_max(x, axes = [1]), compute i32[i < 5] {
+            if x[i, 0] >= 3 and x[i, 0] < 0 then 1 else 0
+          }
+        }""")
+    rewrite_run("model.ir", "--target", "c", "-o", "out", cwd=tmp_path)
+    clang = ["clang-22"] if shutil.which("clang-22") else COMPILERS["clang"]
+    built = Built(tmp_path / "out", compiler=[*clang, "-O2", "-march=native", "-Wall", "-Wextra", "-Werror"])
+    x = np.random.default_rng(0).integers(-99, 99, (5, 18), np.int32)
+    np.testing.assert_array_equal(built.run(x, dtype=np.int32), [x.sum(1), x.max(1), np.zeros(5)])
