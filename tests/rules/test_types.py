@@ -68,7 +68,7 @@ NODES = [
             ("y = ai.onnx.ml.Imputer<imputed_value_floats = [1.0]>(x)", 1, 1),
             ("y = ai.onnx.ml.ArrayFeatureExtractor(x, zeros)", 2, 0),
             (f"y = ai.onnx.ml.LinearRegressor<{LINEAR}, targets = 2>(x)", 2, 0),
-            (f"a, y = ai.onnx.ml.LinearClassifier<{LINEAR}, classlabels_ints = [0, 1]>(x)", 1, 0),
+            (f"a, y = ai.onnx.ml.LinearClassifier<{LINEAR}, classlabels_ints = [0, 1]>(x)", 2, 0),
             (f"y = ai.onnx.ml.SVMRegressor<{VECTORS}, coefficients = [1.0, 2.0]>(x)", 2, 0),
         ]
     ),

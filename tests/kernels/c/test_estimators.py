@@ -158,3 +158,22 @@ def test_a_tree_with_a_cycle_or_a_loose_end_is_refused(rewrite_run, tmp_path, na
     attributes[name] = [0, value, *attributes[name][2:]]
     message = refusal(rewrite_run, tmp_path, model_of([("TreeEnsembleRegressor", attributes)]))
     assert "cannot express ai.onnx.ml.TreeEnsembleRegressor" in message
+
+
+@pytest.mark.parametrize(
+    ("op", "attributes"),
+    [
+        (
+            "TreeEnsembleClassifier",
+            forest(0, "class", lambda tree: [1], share) | {"classlabels_int64s": [0, 1]},
+        ),
+        (
+            "SVMClassifier",
+            {"classlabels_ints": [0, 1], "kernel_type": "RBF", "vectors_per_class": [1, 1], "rho": [0.0]}
+            | {"support_vectors": [0.5] * 2 * FEATURES, "coefficients": [1.0, -1.0]},
+        ),
+    ],
+)
+def test_a_classifier_with_no_meaning_is_not_refused_for_its_shape(rewrite_run, tmp_path, op, attributes):
+    message = refusal(rewrite_run, tmp_path, model_of([(op, attributes)]))
+    assert f"cannot express ai.onnx.ml.{op}" in message and "accepts no form of it" in message
