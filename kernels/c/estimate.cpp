@@ -1,5 +1,6 @@
-// An op in a kernel has the cost of the statement that fits it. One in portable C has the cost of its op in
-// general, even if a statement fits: its hook has then declined it.
+// A step in a kernel has the cost of the statement that fits its node. An op in portable C has the cost of
+// the op in general, even if a statement fits: its hook has then declined it. Its steps share that cost
+// equally.
 #include "kernels/c/estimate.hpp"
 
 #include <fmt/format.h>
@@ -14,31 +15,25 @@
 namespace rewrite::c {
 namespace {
 
-// The steps that compute one op.
-struct Spread {
-  std::set<size_t> kernels;
-  std::set<size_t> portable;
-};
-
-std::map<NodeId, Spread> spread_of_ops(const Emitted& emitted) {
-  std::map<NodeId, Spread> spreads;
-  for (size_t index = 0; index < emitted.steps.size(); ++index) {
-    const Step& step = emitted.steps[index];
-    for (const NodeId node : step.nodes) {
-      if (marker_of(emitted.graph.nodes[node])) continue;
-      Spread& spread = spreads[origin_of(emitted.graph.nodes[node])];
-      (step.hook.empty() ? spread.portable : spread.kernels).insert(index);
+// Rules price neither markers nor loop programs, so the nodes that are not wanted stand as inputs.
+template <typename Predicate>
+std::vector<Price> price_where(const Context& context, const Target& target, Graph graph,
+                               Predicate is_wanted) {
+  for (NodeId id = 0; id < graph.nodes.size(); ++id) {
+    Node& node = graph.nodes[id];
+    if (marker_of(node) || (node.op->is_operation() && !is_wanted(id))) {
+      node = {.op = &context.builtin(Builtin::kInput), .type = node.type};
     }
   }
-  return spreads;
+  return price_nodes(context, graph, target);
 }
 
-// No rule knows a marker, so what it yields is priced as an input is.
-Graph without_markers(const Context& context, Graph graph) {
-  for (Node& node : graph.nodes) {
-    if (marker_of(node)) node = {.op = &context.builtin(Builtin::kInput), .type = node.type};
+// The first that is no literal, or else the result.
+const Type& main_operand(const Graph& graph, const Node& node) {
+  for (const NodeId operand : node.operands) {
+    if (!graph.nodes[operand].is(Builtin::kConstant)) return graph.nodes[operand].type;
   }
-  return graph;
+  return node.type;
 }
 
 std::string reason_for(const Context& context, const Emitted& emitted, NodeId id, const Type& operand) {
@@ -56,17 +51,31 @@ std::string reason_for(const Context& context, const Emitted& emitted, NodeId id
 std::optional<Estimate> estimate(const Context& context, const Target& target, const Emitted& emitted) {
   const Value& unit = context.option("c.cost_unit");
   if (!unit.is(Value::Kind::kString) || unit.string().empty()) return std::nullopt;
-  const Graph graph = without_markers(context, emitted.given);
-  const std::vector<Price> prices = price_nodes(context, graph, target);
   Estimate result{.unit = std::string(unit.string()), .steps = std::vector<double>(emitted.steps.size())};
-  for (const auto& [id, spread] : spread_of_ops(emitted)) {
-    const bool is_portable = !spread.portable.empty();
-    const std::set<size_t>& steps = is_portable ? spread.portable : spread.kernels;
-    const double cost = is_portable ? prices[id].general : prices[id].fitted;
+
+  std::map<NodeId, size_t> kernel_steps;              // By node of the lowered graph.
+  std::map<NodeId, std::set<size_t>> portable_steps;  // By node of the given one.
+  for (size_t step = 0; step < emitted.steps.size(); ++step) {
+    for (const NodeId id : emitted.steps[step].nodes) {
+      if (emitted.steps[step].hook.empty()) {
+        portable_steps[origin_of(emitted.graph.nodes[id])].insert(step);
+      } else {
+        kernel_steps[id] = step;
+      }
+    }
+  }
+
+  const std::vector<Price> lowered =
+      price_where(context, target, emitted.graph, [&](NodeId id) { return kernel_steps.contains(id); });
+  for (const auto& [id, step] : kernel_steps) result.steps[step] += lowered[id].fitted;
+
+  const std::vector<Price> given =
+      price_where(context, target, emitted.given, [&](NodeId id) { return portable_steps.contains(id); });
+  for (const auto& [id, steps] : portable_steps) {
+    const double cost = given[id].general;
     for (const size_t step : steps) result.steps[step] += cost / static_cast<double>(steps.size());
-    if (!is_portable) continue;
-    const Node& node = graph.nodes[id];
-    const Type& operand = node.operands.empty() ? node.type : graph.nodes[node.operands.front()].type;
+    const Node& node = emitted.given.nodes[id];
+    const Type& operand = main_operand(emitted.given, node);
     result.layers.push_back({node.op->name, operand, reason_for(context, emitted, id, operand), cost});
   }
   return result;

@@ -14,7 +14,7 @@ struct Estimate {
   // An op that runs in portable C.
   struct Layer {
     std::string op;
-    Type operand;  // Its first.
+    Type operand;  // The one that tells its size.
     std::string reason;
     double cost = 0;
   };
