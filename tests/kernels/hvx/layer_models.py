@@ -1,24 +1,26 @@
 """Builds a model of many independent layers, emulates it, and compares it with ONNX Runtime."""
 
 import re
-import shutil
 
 import numpy as np
 import onnx
 import onnxruntime
 from onnx import helper, numpy_helper
 
-from emulation import HERE, emulate
+from drawing import Drawing
+from emulation import run_model
 
 OPTIONS = onnxruntime.SessionOptions()
 OPTIONS.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+WEIGHT_FORMS = ["signed", "unsigned", "signed per channel", "unsigned per channel"]
 
 
-class Layers:
+class Layers(Drawing):
     """A model under construction, with seeded inputs."""
 
     def __init__(self, element):
-        self.element, self.random = element, np.random.default_rng(ord(np.dtype(element).kind))
+        super().__init__(ord(np.dtype(element).kind))
+        self.element = element
         self.nodes, self.constants, self.feed, self.outputs = [], [], {}, {}
 
     def codes(self, shape, element=None):
@@ -79,14 +81,9 @@ class Layers:
         onnx.save(model, tmp_path / "model.onnx")
         rewrite_run(tmp_path / "model.onnx", "--target", "hexagon", "-o", folder)
         expected = onnxruntime.InferenceSession(model.SerializeToString(), OPTIONS).run(None, self.feed)
-        inputs = list(self.feed.values())
-        sizes = [len(inputs), *(array.nbytes for array in inputs + expected)]
-        given = b"".join(array.tobytes() for array in inputs)
-        shutil.copy(HERE / "harness.c", folder)
-        data = emulate(folder.glob("*.c"), tmp_path, sizes, given)
-        for label, want in zip(self.outputs.values(), expected, strict=True):
-            got, data = np.frombuffer(data[: want.nbytes], want.dtype), data[want.nbytes :]
-            steps = np.abs(got.astype(float) - want.ravel())
+        outputs = run_model(folder, list(self.feed.values()), expected)
+        for label, got, want in zip(self.outputs.values(), outputs, expected, strict=True):
+            steps = np.abs(got.astype(float) - want)
             most, off = steps.max(), np.count_nonzero(steps)
             assert most <= 1 and off <= np.ceil(share_off * steps.size), (
                 f"{label}: {off} off, by up to {most}"

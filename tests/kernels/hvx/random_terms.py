@@ -1,12 +1,10 @@
 """Graphs of seeded random terms, emulated and compared with their evaluated legalizations.
 
-A kernel reads and writes the harness's own tensors, which end at a guard page. Set REWRITE_TEST_SEED to
-draw other cases.
+A kernel reads and writes the harness's own tensors, which end at a guard page.
 """
 
-import os
 import re
-import shutil
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
@@ -15,30 +13,37 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
-from emulation import HERE, emulate
+from drawing import Drawing
+from emulation import run_model
 
-ELEMENTS = {"u8": np.uint8, "i8": np.int8, "i32": np.int32, "i64": np.int64, "f32": np.float32}
+# The share of results that may differ at all, by their bytes. At 16 bits, the rounding error of `f32` itself
+# decides a few in a hundred.
+SHARES_OFF = {1: 0.002, 2: 0.1}
+
+
+def dtype(element: str) -> np.dtype[Any]:
+    return np.dtype(f"{element[0]}{int(element[1:]) // 8}")
 
 
 def literal(element: str, values: Any) -> str:
-    array = np.asarray(values).astype(ELEMENTS[element])
+    array = np.asarray(values).astype(dtype(element))
     return f'tensor({element}{list(array.shape)}, "{array.tobytes().hex()}")'
 
 
-class Terms:
+class Terms(Drawing):
     """A graph of independent terms."""
 
     def __init__(self, seed: int) -> None:
-        self.random = np.random.default_rng([seed, int(os.environ.get("REWRITE_TEST_SEED", "0"))])
+        super().__init__(seed)
         self.inputs: list[str] = []
         self.outputs: list[tuple[str, int]] = []  # Each with the steps that one rounding can move it by.
-        self.hooks: set[str] = set()  # That `check` found in use.
-
-    def draw(self, *choices: Any) -> Any:
-        return choices[self.random.integers(len(choices))]
+        self.hooks: dict[str, int] = {}  # The steps that `check` found in each.
 
     def codes(self, element: str, shape: Sequence[int] = (), low: int = 0, high: int = 256) -> str:
-        return literal(element, self.random.integers(low, high, shape) - (128 if element == "i8" else 0))
+        """The bounds are in 256ths of the element's range."""
+        limits = np.iinfo(dtype(element))
+        unit = 1 << limits.bits - 8
+        return literal(element, limits.min + self.random.integers(low * unit, high * unit, shape))
 
     def input(self, element: str, shape: Sequence[int]) -> str:
         self.inputs.append(f"x{len(self.inputs)}: {element}{list(shape)}")
@@ -51,19 +56,17 @@ class Terms:
         graph.write_text(f"graph main({', '.join(self.inputs)}) {{ return {terms} }}")
         rewrite_run("eval", graph, "--rules", "hexagon", "-o", case)
         summary = rewrite_run(graph, "--target", "hexagon", "-o", out).stderr
-        self.hooks = set(re.findall(r"steps? in (hvx\.\w+)", summary))
+        self.hooks = {hook: int(steps) for steps, hook in re.findall(r"(\d+) steps? in (hvx\.\w+)", summary)}
         inputs, expected = (
             [numpy_helper.to_array(onnx.load_tensor(case / f"{role}_{i}.pb")) for i in range(len(tensors))]
             for role, tensors in [("input", self.inputs), ("output", self.outputs)]
         )
-        shutil.copy(HERE / "harness.c", out)
-        sizes = [len(inputs), *(array.nbytes for array in inputs + expected)]
-        data = emulate(out.glob("*.c"), folder, sizes, b"".join(array.tobytes() for array in inputs))
-        off = total = 0
-        for (term, slope), want in zip(self.outputs, expected, strict=True):
-            got, data = np.frombuffer(data[: want.nbytes], want.dtype), data[want.nbytes :]
-            steps = np.abs(got.astype(float) - want.ravel())
-            assert steps.max() <= slope, re.sub(r', "\w*"', "", term)
-            off, total = off + np.count_nonzero(steps), total + steps.size
-        assert off <= 0.002 * total
+        outputs = run_model(out, inputs, expected)
+        differences = defaultdict(list)
+        for (term, slope), got, want in zip(self.outputs, outputs, expected, strict=True):
+            step = 1e-5 * np.abs(want).max() if want.dtype.kind == "f" else 1
+            assert np.abs(got.astype(float) - want).max() <= slope * step, re.sub(r', "\w*"', "", term)
+            differences[want.itemsize].append((got != want).ravel())
+        for width in SHARES_OFF.keys() & differences.keys():
+            assert np.concatenate(differences[width]).mean() <= SHARES_OFF[width]
         return (out / "model.c").read_text()

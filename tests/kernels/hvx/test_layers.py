@@ -3,25 +3,9 @@
 Each test puts many independent layers in one model, as building a program is what takes the time.
 """
 
-from functools import partial
-
 import numpy as np
-import pytest
 
-from layer_models import Layers
-
-
-@pytest.fixture(params=[np.uint8, np.int8])
-def layers(request):
-    return Layers(request.param)
-
-
-@pytest.fixture
-def check(layers, rewrite_run, tmp_path):
-    return partial(layers.compare, rewrite_run, tmp_path)
-
-
-WEIGHT_FORMS = ["signed", "unsigned", "signed per channel", "unsigned per channel"]
+from layer_models import WEIGHT_FORMS
 
 
 def add_convolution(layers, form, shape, outputs, window, gain=1.0, **attributes):
@@ -70,9 +54,7 @@ def test_depthwise_convolutions(layers, check):
 
 
 def test_random_convolutions(layers, check):
-    def draw(*choices, count=None):
-        return layers.random.choice(choices, count).tolist()
-
+    draw = layers.draw
     for i in range(40):
         groups, inputs, outputs = draw(1, 1, 2, 9, 37), draw(1, 1, 3, 8), draw(1, 1, 4, 35)
         window, dilations, pads = draw(1, 2, 3, 5, count=2), draw(1, 1, 2, count=2), draw(0, 0, 1, 4, count=4)
@@ -90,9 +72,7 @@ def test_random_convolutions(layers, check):
 
 
 def test_transposed_and_one_dimensional_convolutions(layers, check):
-    def draw(*choices, count=None):
-        return layers.random.choice(choices, count).tolist()
-
+    draw = layers.draw
     for i in range(12):
         rank, groups = draw(1, 2, 2), draw(1, 1, 3)
         window, strides = draw(1, 2, 3, 4, count=rank), draw(1, 2, 2, 3, count=rank)

@@ -8,22 +8,15 @@ import itertools
 import numpy as np
 
 from emulation import emulate
-from test_layers import check, layers  # noqa: F401
-
-# ruff: noqa: F811
 
 # Around the ends of a block of 32 and of a vector.
 LENGTHS = (1, 2, 3, 7, 8, 31, 32, 33, 57, 64, 65, 127, 128, 129, 200, 384)
 
 
-def draw(layers, *choices):
-    return choices[layers.random.integers(len(choices))]
-
-
 def small_shape(layers, rank, most=20_000):
     """Not so small that scalar C would be quicker."""
     while True:
-        shape = [draw(layers, *LENGTHS) for _ in range(rank)]
+        shape = [layers.draw(*LENGTHS) for _ in range(rank)]
         if 250 <= np.prod(shape) <= most:
             return shape
 
@@ -35,7 +28,7 @@ def floats(layers, shape, low, high):
 def add_products(layers):
     batches = [([], []), ([3], [3]), ([2, 1], [3]), ([], [2])]
     for left, right in batches * 3:
-        rows, (depth, columns) = draw(layers, 2, 4, 7, 18), small_shape(layers, 2, 60_000)
+        rows, (depth, columns) = layers.draw(2, 4, 7, 18), small_shape(layers, 2, 60_000)
         a = layers.input([*left, rows, depth], layers.near(0.05))
         b = layers.input([*right, depth, columns], layers.near(0.02))
         label = f"MatMul {left} {right} {rows} {depth} {columns}"
@@ -52,15 +45,15 @@ def add_softmaxes(layers):
         ([2, 9], 1),
     ]
     for shape, axis in [*cases, *(([5, *small_shape(layers, 2, 3000)], axis) for axis in range(3))]:
-        y = layers.node("Softmax", layers.input(shape, layers.near(draw(layers, 0.01, 0.1))), axis=axis)
-        layers.output(f"Softmax {shape} {axis}", y, layers.near(draw(layers, 1 / 120, 1 / 3000)))
+        y = layers.node("Softmax", layers.input(shape, layers.near(layers.draw(0.01, 0.1))), axis=axis)
+        layers.output(f"Softmax {shape} {axis}", y, layers.near(layers.draw(1 / 120, 1 / 3000)))
 
 
 def add_masked_softmaxes(layers):
     cases = [([2, 3, 33, 33], [2, 1, 1, 33]), ([2, 9, 130], [9, 130]), ([70, 64], [70, 64]), ([3, 5], [5])]
     ways = [(-1e4, "Div"), (-3.4e38, ""), (-np.inf, "Mul"), (-1e9, "")]
     for (shape, mask_shape), (low, op) in zip(cases, ways, strict=True):
-        mask = np.where(layers.random.random(mask_shape) < 0.4, low, draw(layers, 0.0, -0.0)).astype(
+        mask = np.where(layers.random.random(mask_shape) < 0.4, low, layers.draw(0.0, -0.0)).astype(
             np.float32
         )
         rows = mask.reshape(-1, shape[-1])
@@ -160,7 +153,7 @@ def add_reductions(layers):
     cases = [([7, 130], [1]), ([3, 9, 70], [1]), ([4, 5, 6, 7], [0, 2]), ([33, 129], [0])]
     for op, (shape, axes) in itertools.product(["ReduceMean", "ReduceSum", "ReduceMax", "ReduceMin"], cases):
         y = layers.node(
-            op, layers.input(shape, layers.near(0.05)), np.array(axes), keepdims=draw(layers, 0, 1)
+            op, layers.input(shape, layers.near(0.05)), np.array(axes), keepdims=layers.draw(0, 1)
         )
         layers.output(f"{op} {shape} {axes}", y, layers.near(0.7 if op == "ReduceSum" else 0.05))
 
@@ -209,14 +202,12 @@ def add_permutations(layers):
 
 def add_gathers(layers):
     for shape, axis in [([40, 384], 0), ([3, 9, 17], 1), ([130, 21], 1), ([5, 2, 129], 0)]:
-        indices = layers.random.integers(-shape[axis], shape[axis], [2, 9], draw(layers, np.int32, np.int64))
+        indices = layers.random.integers(-shape[axis], shape[axis], [2, 9], layers.draw(np.int32, np.int64))
         add_moved(layers, "Gather", shape, layers.given(indices), axis=axis)
     rows = layers.node("Gather", floats(layers, [20, 7], 0, 1), layers.given(np.array([19, 0, -3])))
     layers.outputs[rows] = "rows of floats"
     for shape, sizes in [([1, 20, 5, 6], [1, 20, 10, 12]), ([2, 9, 7, 3], [2, 4, 50, 3])]:
-        add_moved(
-            layers, "Resize", shape, "", "", np.array(sizes), nearest_mode=draw(layers, "floor", "ceil")
-        )
+        add_moved(layers, "Resize", shape, "", "", np.array(sizes), nearest_mode=layers.draw("floor", "ceil"))
     add_moved(layers, "Slice", [20, 31, 5], [29], [2], [1], [-3])
     add_moved(layers, "Tile", [18, 9], [2, 3])
     add_moved(layers, "Expand", [17, 1, 3], [17, 6, 3])
@@ -224,7 +215,7 @@ def add_gathers(layers):
 
 def add_pads(layers):
     for mode, fill in [("constant", 0), ("constant", 1.7), ("reflect", 0), ("edge", 0)]:
-        x = layers.input([2, 9, 6, draw(layers, 7, 130)], layers.near(0.05))
+        x = layers.input([2, 9, 6, layers.draw(7, 130)], layers.near(0.05))
         pads = np.array([0, *layers.random.integers(0, 4, 3), 0, *layers.random.integers(1, 4, 3)])
         layers.output(f"Pad {mode} {pads}", layers.node("Pad", x, pads, np.float32(fill), mode=mode), 0.05)
 
@@ -239,13 +230,13 @@ def add_choices(layers):
 
 def add_max_pools(layers):
     for _ in range(12):
-        window, strides = ([draw(layers, 1, 2, 3, 5) for _ in range(2)] for _ in range(2))
+        window, strides = ([layers.draw(1, 2, 3, 5) for _ in range(2)] for _ in range(2))
         pads = [int(layers.random.integers(taps)) for taps in window * 2]
         shape = [
-            draw(layers, 1, 2),
-            draw(layers, 1, 3, 16, 130),
-            draw(layers, 5, 8),
-            draw(layers, 16, 23, 64),
+            layers.draw(1, 2),
+            layers.draw(1, 3, 16, 130),
+            layers.draw(5, 8),
+            layers.draw(16, 23, 64),
         ]
         add_moved(layers, "MaxPool", shape, kernel_shape=window, strides=strides, pads=pads)
 
@@ -254,7 +245,7 @@ def add_positions(layers):
     cases = [([2, 21, 131], 1), ([256, 70], 0), ([90, 3, 33], 2)]
     for op, (shape, axis) in itertools.product(["ArgMax", "ArgMin"], cases):
         x = layers.input(shape, layers.near(0.05))
-        y = layers.node(op, x, axis=axis, keepdims=draw(layers, 0, 1), select_last_index=axis % 2)
+        y = layers.node(op, x, axis=axis, keepdims=layers.draw(0, 1), select_last_index=axis % 2)
         layers.outputs[y] = f"{op} {shape} {axis}"
 
 

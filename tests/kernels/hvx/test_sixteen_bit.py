@@ -8,14 +8,9 @@ from collections import Counter
 import numpy as np
 import pytest
 
-from layer_models import Layers
+from layer_models import WEIGHT_FORMS, Layers
 
 STEP = 2e-4  # An activation then spans about -6 to 6.
-WEIGHT_FORMS = ["signed", "unsigned", "signed per channel", "unsigned per channel"]
-
-
-def draw(layers, *choices, count=None):
-    return layers.random.choice(choices, count).tolist()
 
 
 def add_convolution(layers, form, shape, outputs, window, gain=1.0, **attributes):
@@ -28,14 +23,14 @@ def add_convolution(layers, form, shape, outputs, window, gain=1.0, **attributes
 
 
 def add_random_convolution(layers, form, groups, inputs, outputs):
-    window, dilations = draw(layers, 1, 2, 3, 5, count=2), draw(layers, 1, 1, 2, count=2)
-    pads, strides = draw(layers, 0, 1, 1, 4, count=4), draw(layers, 1, 1, 1, 2, 3, count=2)
+    window, dilations = layers.draw(1, 2, 3, 5, count=2), layers.draw(1, 1, 2, count=2)
+    pads, strides = layers.draw(0, 1, 1, 4, count=4), layers.draw(1, 1, 1, 2, 3, count=2)
     least = [max((window[a] - 1) * dilations[a] + 1 - pads[a] - pads[a + 2], 3) for a in (0, 1)]
     shape = (
-        draw(layers, 1, 2),
+        layers.draw(1, 2),
         groups * inputs,
-        least[0] + draw(layers, 0, 3),
-        least[1] + draw(layers, 0, 5, 37),
+        least[0] + layers.draw(0, 3),
+        least[1] + layers.draw(0, 5, 37),
     )
     attributes = {"group": groups, "dilations": dilations, "pads": pads, "strides": strides}
     add_convolution(layers, form, shape, groups * outputs, window, **attributes)
@@ -43,14 +38,14 @@ def add_random_convolution(layers, form, groups, inputs, outputs):
 
 def add_products(layers):
     for form in WEIGHT_FORMS:
-        add_random_convolution(layers, form, 1, draw(layers, 1, 3, 30), draw(layers, 21, 33, 64, 70))
-        add_random_convolution(layers, form, draw(layers, 2, 3), draw(layers, 5, 9), draw(layers, 14, 35))
-        add_random_convolution(layers, form, draw(layers, 16, 27, 32), 1, 1)
-        add_random_convolution(layers, form, draw(layers, 64, 96, 131), 1, 1)
+        add_random_convolution(layers, form, 1, layers.draw(1, 3, 30), layers.draw(21, 33, 64, 70))
+        add_random_convolution(layers, form, layers.draw(2, 3), layers.draw(5, 9), layers.draw(14, 35))
+        add_random_convolution(layers, form, layers.draw(16, 27, 32), 1, 1)
+        add_random_convolution(layers, form, layers.draw(64, 96, 131), 1, 1)
         rows, depth, columns = (
-            draw(layers, 1, 6, 11),
-            draw(layers, 1, 64, 99, 1300),
-            draw(layers, 20, 97, 128),
+            layers.draw(1, 6, 11),
+            layers.draw(1, 64, 99, 1300),
+            layers.draw(20, 97, 128),
         )
         weights, _ = layers.weights((depth, columns), 0.01, 1, form)
         y = layers.node("MatMul", layers.input([rows, depth], layers.near(STEP)), weights)
