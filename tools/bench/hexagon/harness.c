@@ -5,7 +5,7 @@
 
 int model_run(const void* const* inputs, void* const* outputs, void* arena);
 
-enum { ARENA_BYTES = 1 << 22 };
+enum { ARENA_BYTES = 1 << 24 };
 
 /* The emulator counts packets in control register c20, whose name the assembler refuses. */
 static unsigned packets(void) {
@@ -15,7 +15,7 @@ static unsigned packets(void) {
 }
 
 int main(int argc, char** argv) {
-  const void* inputs[2];
+  const void* inputs[argc];
   for (int i = 2; i < argc; ++i) {
     const size_t bytes = atoi(argv[i]);
     void* input = aligned_alloc(128, bytes);

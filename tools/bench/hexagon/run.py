@@ -1,67 +1,53 @@
-"""Counts the packets that single quantized layers take under qemu: ours, scalar C's and Halide's.
+"""Counts the packets that single quantized layers take under qemu: ours, Halide's and scalar C's.
 
-usage: .venv/bin/pip install halide==21.0.0 && .venv/bin/python tools/bench/hexagon/run.py [REWRITE_RUN]
+Each rate is followed by the share of outputs that are one step from ONNX Runtime's. None may be further.
 """
 
-import subprocess
+import argparse
 import sys
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-import numpy.typing as npt
 import onnx
-import onnxruntime
 import peers
 from layers import Layer, layers
-
-COMPILER = [sys.executable, "-m", "ziglang", "cc", "-target", "hexagon-linux-musl", "-O2"]
-COMPILER += ["-mllvm", "-hexagon-vector-combine=false"]  # That pass gives other code from run to run.
-Codes = npt.NDArray[np.uint8]
-Writer = Callable[[Layer, Codes, Path], None]
+from running import ROOT, Array, build, emulate, generate, session
 
 
-def ours(layer: Layer, _: Codes, folder: Path) -> None:
-    binary = sys.argv[1] if len(sys.argv) > 1 else "build/rewrite-run"
-    onnx.save(layer.model(), folder / "layer.onnx")
-    command = [binary, str(folder / "layer.onnx"), "--target", "hexagon", "-o", str(folder / "c")]
-    subprocess.run(command, check=True, capture_output=True)
-
-
-def reference(layer: Layer) -> Codes:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-    session = onnxruntime.InferenceSession(layer.model().SerializeToString(), options)
-    return np.asarray(session.run(None, layer.feed())[0], np.uint8)
-
-
-def measure(layer: Layer, write: Writer) -> str:
-    """The layer's rate, and the share of its outputs that differ from ONNX Runtime's."""
-    expected, inputs = reference(layer), layer.feed().values()
-    processor = "hexagonv66" if write is peers.scalar else "hexagonv66+hvxv66+hvx_length128b"
-    with tempfile.TemporaryDirectory() as name:
-        write(layer, expected, Path(name))
-        sources = [*Path(name).rglob("*.[co]"), Path(__file__).with_name("harness.c")]
-        subprocess.run([*COMPILER, f"-mcpu={processor}", *sources, "-o", f"{name}/program"], check=True)
-        sizes = [str(array.size) for array in [expected, *inputs]]
-        command = ["qemu-hexagon", "-cpu", "v67", f"{name}/program", *sizes]
-        done = subprocess.run(command, input=b"".join(map(bytes, inputs)), capture_output=True, check=True)
-    steps = np.abs(np.frombuffer(done.stdout, np.uint8).astype(int) - expected.ravel())
+def rate(layer: Layer, expected: Array, program: Path) -> str:
+    actual, packets = emulate(program, layer.feed().values(), expected)
+    steps = np.abs(actual.astype(int) - expected)
     if steps.max() > 1:
-        sys.exit(f"{layer.name} by {write.__name__} is off by {steps.max()} steps")
-    packets = int(done.stderr)
-    rate = layer.work / packets if layer.work else 128 * packets / expected.size
-    return f"{rate:.2f} ({steps.mean():.3%})"
+        sys.exit(f"{layer.name} by {program.parent.name} is off by {steps.max()} steps")
+    return f"{layer.work / packets if layer.work else 128 * packets / expected.size:.2f} ({steps.mean():.3%})"
+
+
+def measure(layer: Layer, binary: Path, folder: Path) -> list[str]:
+    model, ours, halide, scalar = (folder / name for name in ("layer.onnx", "ours", "halide", "scalar"))
+    onnx.save(layer.model(), model)
+    expected = session(model).run(None, layer.feed())[0]
+    generate(binary, model, ours)
+    for write, peer in ((peers.halide, halide), (peers.scalar, scalar)):
+        peer.mkdir()
+        write(layer, expected, peer)
+    programs = build(ours), build(halide), build(scalar, has_hvx=False)
+    return [rate(layer, expected, program) for program in programs]
 
 
 def main() -> None:
-    print("| Layer | Unit | rewrite-run | Halide | Scalar C |\n|---|---|---|---|---|")
-    for layer in layers():
-        unit = "multiply-adds a packet" if layer.work else "packets per 128 bytes"
-        has_peers = not layer.op.startswith("Conv")
-        others = [measure(layer, peer) if has_peers else "" for peer in (peers.halide, peers.scalar)]
-        print(f"| {' | '.join([layer.name, unit, measure(layer, ours), *others])} |", flush=True)
+    by_name = {layer.name: layer for layer in layers()}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--layers", nargs="+", choices=list(by_name), default=list(by_name))
+    parser.add_argument("--binary", type=Path, default=ROOT / "build/rewrite-run")
+    arguments = parser.parse_args()
+
+    print("| Layer | Unit | rewrite-run | Halide | Scalar C |\n|---|---|--:|--:|--:|")
+    for name in arguments.layers:
+        unit = "multiply-adds a packet" if by_name[name].work else "packets per 128 bytes"
+        with tempfile.TemporaryDirectory() as folder:
+            rates = measure(by_name[name], arguments.binary, Path(folder))
+        print(f"| {' | '.join([name, unit, *rates])} |", flush=True)
 
 
 if __name__ == "__main__":
