@@ -1,10 +1,7 @@
 // The names of the HVX hooks.
 #include "kernels/hvx/hooks.hpp"
 
-#include "kernels/hvx/hooks/dynamic.hpp"
-#include "kernels/hvx/hooks/operators.hpp"
-#include "kernels/hvx/hooks/site.hpp"
-#include "kernels/hvx/hooks/sixteen_bit.hpp"
+#include "kernels/hvx/hooks/emitters.hpp"
 
 namespace rewrite::hvx {
 

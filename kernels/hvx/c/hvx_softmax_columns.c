@@ -51,8 +51,9 @@ HVX_INLINE void softmax_strip(const hvx_softmax_columns_layer* layer, const uint
     const HVX_Vector distance = Q6_Vb_vsub_VbVb(most, hvx_flip(hvx_load_part(x + at, bytes), layer->flip));
     HVX_Vector planes[3];
     HVX_UNROLL
-    for (int i = 0; i < 3; ++i)
+    for (int i = 0; i < 3; ++i) {
       planes[i] = kept(hvx_lookup(tables[i], distance, 8), keep, at, bytes, is_masked);
+    }
     const hvx_words words = hvx_interleave(zero, planes[0], planes[1], planes[2]);
     HVX_UNROLL
     for (int j = 0; j < 4; ++j) {
@@ -67,8 +68,9 @@ HVX_INLINE void softmax_strip(const hvx_softmax_columns_layer* layer, const uint
   for (int row = 0, at = first; row < layer->rows; ++row, at += layer->columns) {
     hvx_words steps;
     HVX_UNROLL
-    for (int j = 0; j < 4; ++j)
+    for (int j = 0; j < 4; ++j) {
       steps.part[j] = hvx_multiply_high(exponentials[row].part[j], multipliers.part[j]);
+    }
     hvx_store_part(y + at, hvx_narrow(steps, layer->output, true), bytes);
   }
 }

@@ -1,6 +1,6 @@
 // The hook for the product of two activations.
 #include "kernels/hvx/binary.hpp"
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
 
 namespace rewrite::hvx {

@@ -1,6 +1,5 @@
 // Hooks for models that quantize their activations at run time, and multiply them as integers.
-#include "kernels/hvx/hooks/dynamic.hpp"
-
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/tile.hpp"
 
 namespace rewrite::hvx {

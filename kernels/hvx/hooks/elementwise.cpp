@@ -3,7 +3,8 @@
 #include <numeric>
 
 #include "kernels/hvx/binary.hpp"
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/c/hvx_operators.h"
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/table.hpp"
 
 namespace rewrite::hvx {
@@ -96,6 +97,15 @@ std::array<uint32_t, 256> quotient_scales(double ratio, int zero_point) {
   return entries;
 }
 
+void call_quantize(Site& site, std::string_view kernel, int bits) {
+  const hvx_quantize_layer layer = plan_quantize(site.quantization(1, bits));
+  site.use("quantize");
+  site.define("hvx_quantize_layer", "layer",
+              {fmt::format(".multiplier = {}, .exponent = {}", layer.multiplier, layer.exponent),
+               fmt::format(".output = {}", initializer(layer.output))});
+  site.write("{}(&layer, {}, {}, {});", kernel, site.input(0), site.output(), product(site.shape(0)));
+}
+
 void emit_extreme(Site& site, int flip) {
   const std::string a = broadcast(site, 0);
   const std::string b = broadcast(site, 1);
@@ -129,12 +139,11 @@ void emit_lut(Site& site) {
 }
 
 void emit_quantize(Site& site) {
-  const hvx_quantize_layer layer = plan_quantize(site.quantization(1));
-  site.use("quantize");
-  site.define("hvx_quantize_layer", "layer",
-              {fmt::format(".multiplier = {}, .exponent = {}", layer.multiplier, layer.exponent),
-               fmt::format(".output = {}", initializer(layer.output))});
-  site.write("hvx_quantize(&layer, {}, {}, {});", site.input(0), site.output(), product(site.shape(0)));
+  call_quantize(site, "hvx_quantize", 8);
+}
+
+void emit_quantize16(Site& site) {
+  call_quantize(site, "hvx_quantize16", 16);
 }
 
 void emit_add(Site& site) {

@@ -1,5 +1,5 @@
-// Hooks for sums, products, tables and quantization of 16-bit tensors.
-#include "kernels/hvx/hooks/sixteen_bit.hpp"
+// Hooks for sums, products and tables of 16-bit tensors.
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/sixteen_bit.hpp"
 #include "kernels/hvx/spline.hpp"
 
@@ -18,7 +18,7 @@ void emit_binary(Site& site, std::string_view kernel, const Planner& planner) {
     return fmt::format(".{} = {{.zero_point = {}, .flip = {}, .weight = {}}}", name, value.zero_point,
                        value.flip, value.weight);
   };
-  use16(site, "elementwise16");
+  site.use16("elementwise16");
   site.define("hvx_binary16_layer", "layer",
               {operand('a', layer->a), operand('b', layer->b),
                fmt::format(".bias = {}, .shift = {}, .flip = {}", layer->bias, layer->shift, layer->flip)});
@@ -28,11 +28,6 @@ void emit_binary(Site& site, std::string_view kernel, const Planner& planner) {
 }
 
 }  // namespace
-
-void use16(Site& site, std::string_view name) {
-  site.use(name);
-  site.use_header("kernels16");
-}
 
 void emit_add16(Site& site) {
   emit_binary(site, "hvx_add16", [](const auto&... tensors) { return plan_add16(tensors..., 1); });
@@ -57,7 +52,7 @@ void emit_lut16(Site& site) {
   const std::optional<SplinePlan> plan = plan_spline(table);
   if (!plan) throw Declined{"no spline of 128 segments stays within one step of the table"};
   const hvx_spline& spline = plan->spline;
-  use16(site, "elementwise16");
+  site.use16("elementwise16");
   site.write("/* Off by one for {} of the 65,536 inputs. */", plan->misses);
   site.define("hvx_spline", "spline",
               {fmt::format(".coefficients = {}", site.constant(plan->coefficients)),
@@ -66,15 +61,6 @@ void emit_lut16(Site& site) {
                            spline.segments, spline.fraction_bits),
                fmt::format(".x_flip = {}, .y_flip = {}", x_flip, y_flip)});
   site.write("hvx_spline16(&spline, {}, {}, {});", site.input(0), site.output(), product(site.shape(0)));
-}
-
-void emit_quantize16(Site& site) {
-  const hvx_quantize_layer layer = plan_quantize(site.quantization(1, 16));
-  site.use("quantize");
-  site.define("hvx_quantize_layer", "layer",
-              {fmt::format(".multiplier = {}, .exponent = {}", layer.multiplier, layer.exponent),
-               fmt::format(".output = {}", initializer(layer.output))});
-  site.write("hvx_quantize16(&layer, {}, {}, {});", site.input(0), site.output(), product(site.shape(0)));
 }
 
 }  // namespace rewrite::hvx

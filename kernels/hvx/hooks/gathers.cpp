@@ -1,5 +1,5 @@
 // Hooks for gathers of rows and for pads.
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
 
 namespace rewrite::hvx {
@@ -37,11 +37,10 @@ std::string checked_rows(Site& site, int size) {
 void emit_take(Site& site) {
   const std::vector<int> shape = site.shape(kX);
   const int axis = site.integer("axis");
-  const int element_bytes = bits_of(site.element(kX)) / 8;
   const Gather sizes{.outer = product(std::span(shape).first(axis)),
                      .size = shape[axis],
                      .count = product(site.shape(kIndices)),
-                     .bytes = strides_of(shape)[axis] * element_bytes};
+                     .bytes = strides_of(shape)[axis] * site.width(kX)};
   site.result_shape();  // It declines a result that is too large.
   const std::string rows = checked_rows(site, sizes.size);
   c::Call& call = site.call();

@@ -1,4 +1,5 @@
 // Hooks that move elements of 8 or 16 bits: permutation, concatenation and slicing.
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
 
 namespace rewrite::hvx {

@@ -3,7 +3,8 @@
 #include <cmath>
 #include <utility>
 
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/c/hvx_operators.h"
+#include "kernels/hvx/hooks/emitters.hpp"
 
 namespace rewrite::hvx {
 namespace {

@@ -1,4 +1,5 @@
 // Hooks for convolutions and dense layers.
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/filters.hpp"
 #include "kernels/hvx/table.hpp"
 

@@ -1,6 +1,6 @@
 // Hooks for convolutions and dense layers of 16-bit activations.
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/filters.hpp"
-#include "kernels/hvx/hooks/sixteen_bit.hpp"
 #include "kernels/hvx/sixteen_bit.hpp"
 
 namespace rewrite::hvx {
@@ -46,7 +46,7 @@ Convolution with_numbers(Site& site, Convolution convolution) {
   convolution.filters = read_filters(site);
   convolution.input = site.quantization(kXScale, 16);
   convolution.output = site.quantization(kYScale, 16);
-  use16(site, "products16");
+  site.use16("products16");
   site.use_header("tile", false);
   return convolution;
 }

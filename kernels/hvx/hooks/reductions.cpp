@@ -1,7 +1,6 @@
 // Hooks for pools, and for reductions, which are pools with one window.
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
-#include "kernels/hvx/hooks/sixteen_bit.hpp"
 
 namespace rewrite::hvx {
 namespace {
@@ -31,7 +30,7 @@ void write_pool(Site& site, std::string_view kernel, const Images& x, const Pool
                  fmt::format(".height = {}, .width = {}, .channel_count = {}, .row_bytes = {}, .flip = {}",
                              plan.rows.size(), plan.columns.size(), x.shape[3],
                              width * x.shape[2] * x.shape[3], flip)});
-  width == 1 ? site.use("pool") : use16(site, "pool16");
+  width == 1 ? site.use("pool") : site.use16("pool16");
   site.define("hvx_pool_layer", "layer", fields);
   const int images = x.shape[0];
   site.repeat(images,

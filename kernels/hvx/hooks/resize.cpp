@@ -2,7 +2,8 @@
 // them.
 #include <cmath>
 
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/c/hvx_operators.h"
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
 
 namespace rewrite::hvx {

@@ -94,6 +94,11 @@ void Site::use(std::string_view name) {
   call_.require(fmt::format("hvx/c/hvx_{}.c", name));
 }
 
+void Site::use16(std::string_view name) {
+  use(name);
+  use_header("kernels16");
+}
+
 void Site::define(std::string_view type, std::string_view name, const std::vector<std::string>& fields) {
   write("static const {} {} = {{\n    {}}};", type, name, fmt::join(fields, ",\n    "));
 }

@@ -60,6 +60,7 @@ class Site {
 
   // Brings c/hvx_NAME.c into the output.
   void use(std::string_view name);
+  void use16(std::string_view name);  // The same for a 16-bit kernel, which needs one more header.
   // Brings c/hvx_NAME.h into the output. The model includes it, unless it is for kernels alone.
   void use_header(std::string_view name, bool include = true) {
     call_.require(fmt::format("hvx/c/hvx_{}.h", name), include);
@@ -91,19 +92,5 @@ std::string broadcast(Site& site, int operand);
 
 // C initializers.
 std::string initializer(const hvx_output& output);
-
-void emit_lut(Site& site);
-void emit_quantize(Site& site);
-void emit_add(Site& site);
-void emit_subtract(Site& site);
-void emit_multiply(Site& site);
-void emit_conv2d(Site& site);
-void emit_dense(Site& site);
-void emit_max_pool(Site& site);
-void emit_average_pool(Site& site);
-void emit_softmax(Site& site);
-void emit_permute(Site& site);
-void emit_concat(Site& site);
-void emit_slice(Site& site);
 
 }  // namespace rewrite::hvx

@@ -1,7 +1,7 @@
 // Hooks for softmax. One kernel works along rows and one down columns, and the tensor is permuted to suit.
 #include <cmath>
 
-#include "kernels/hvx/hooks/operators.hpp"
+#include "kernels/hvx/hooks/emitters.hpp"
 #include "kernels/hvx/hooks/rearrange.hpp"
 #include "kernels/hvx/table.hpp"
 
@@ -116,7 +116,7 @@ void emit_masked_softmax(Site& site) {
   if (!is_usable_scale(scale * factor) || !is_usable_scale(softmax.input.scale)) {
     throw Declined{"the scale of the scores is not between 2^-90 and 2^90"};
   }
-  if (call.type(call.operand(kMask)).is_absent()) return write_softmax(site, softmax, std::nullopt);
+  if (!site.has_operand(kMask)) return write_softmax(site, softmax, std::nullopt);
 
   const auto [input, output, outer, length, inner] = softmax;
   const int count = product(site.shape(kMask)) / length;

@@ -99,7 +99,10 @@ def test_producers_write_into_a_concatenation(rewrite_run: Callable[..., Any], t
     # Whole images need only start at a multiple of 128 bytes, which the last one does not.
     parts = [graph.layer([1, rows, 4, 16], 16, [1, 1], "u8", groups=16) for rows in (4, 3, 5)]
     graph.outputs.append((f"concat({', '.join(parts)}, axis = 1)", 2))
-    assert graph.check(rewrite_run, tmp_path).count("was written in place") == 9
+    # A concatenation may itself be a part of another.
+    first, *parts = [graph.layer([1, 3, 4, 8], outputs, [3, 3], "u8") for outputs in (256, 128, 64, 64)]
+    graph.outputs.append((f"concat({first}, concat({', '.join(parts)}, axis = 3), axis = 1)", 2))
+    assert graph.check(rewrite_run, tmp_path).count("was written in place") == 14
 
 
 def arena_bytes(rewrite_run: Callable[..., Any], folder: Path, graph: str) -> int:
