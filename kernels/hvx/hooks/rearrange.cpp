@@ -28,7 +28,7 @@ struct Transposition {
 void transpose(Site& site, const std::string& from, const std::string& to, const Transposition& sizes) {
   site.use("copy");
   site.use("transpose");
-  const std::string scratch = site.scratch(hvx_transpose_scratch_bytes(sizes.rows, sizes.columns));
+  const std::string scratch = site.workspace(hvx_transpose_scratch_bytes(sizes.rows, sizes.columns));
   site.write("hvx_transpose({}, {}, {}, {}, {}, {});", from, to, sizes.batch, sizes.rows, sizes.columns,
              scratch);
 }

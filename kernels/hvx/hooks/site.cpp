@@ -86,6 +86,14 @@ std::string Site::as_bytes(const std::string& pointer, Element element, std::str
   return is_other_code ? fmt::format("({}uint8_t*){}", qualifier, pointer) : pointer;
 }
 
+std::string Site::workspace(int64_t bytes) {
+  if (bytes > workspace_bytes_) {
+    workspace_ = scratch(bytes);
+    workspace_bytes_ = bytes;
+  }
+  return workspace_;
+}
+
 void Site::use(std::string_view name) {
   call_.require("hvx/c/hvx_kernels.h");
   call_.require("hvx/c/hvx_operators.h");

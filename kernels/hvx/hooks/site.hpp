@@ -53,6 +53,8 @@ class Site {
   bool holds(int operand, const c::Slot& slot) { return call_.holds(call_.operand(operand), slot); }
   void tolerate(int steps) { call_.tolerate(steps); }
   std::string scratch(int64_t bytes) { return call_.scratch(bytes); }
+  // Scratch memory that holds nothing from one kernel call to the next, so the node's calls can share it.
+  std::string workspace(int64_t bytes);
   template <typename Item>
   std::string constant(const std::vector<Item>& items) {
     return call_.constant(items);
@@ -79,6 +81,8 @@ class Site {
   static std::string as_bytes(const std::string& pointer, Element element, std::string_view qualifier);
 
   c::Call& call_;
+  std::string workspace_;  // The largest so far.
+  int64_t workspace_bytes_ = -1;
 };
 
 int product(std::span<const int> extents);

@@ -45,7 +45,7 @@ void along_rows(Site& site, const Softmax& softmax, const Pointers& at) {
                fmt::format(".inverse_scale = {}, .columns = {}, .flip = {}",
                            c::float_literal(1 / softmax.output.scale), softmax.length, softmax.input.flip),
                fmt::format(".output = {}", initializer(softmax.output.output(true)))});
-  const std::string scratch = site.scratch(int64_t{4} * round_up(softmax.length, kVectorBytes));
+  const std::string scratch = site.workspace(int64_t{4} * round_up(softmax.length, kVectorBytes));
   site.write("hvx_softmax(&layer, {}, {}, {}, {}, {});", at.x, at.keep, at.y, softmax.outer * softmax.inner,
              scratch);
 }
@@ -59,7 +59,7 @@ void down_columns(Site& site, const Softmax& softmax, const Pointers& at, int ba
                fmt::format(".rows = {}, .columns = {}, .flip = {}", softmax.length,
                            softmax.outer * softmax.inner / batch, softmax.input.flip),
                fmt::format(".output = {}", initializer(inverse.output))});
-  const std::string scratch = site.scratch(int64_t{4} * kVectorBytes * softmax.length);
+  const std::string scratch = site.workspace(int64_t{4} * kVectorBytes * softmax.length);
   site.write("hvx_softmax_columns(&layer, {}, {}, {}, {}, {});", at.x, at.keep, at.y, batch, scratch);
 }
 
@@ -142,7 +142,7 @@ void emit_masked_softmax(Site& site) {
   }
   write_softmax(site, softmax, keep);
   site.write("hvx_mend_softmax(&mask, {}, {}, {}, {}, {});", site.input(kX), site.input(kMask), is_plain,
-             site.output(), site.scratch(int64_t{4} * round_up(length, kVectorBytes)));
+             site.output(), site.workspace(int64_t{4} * round_up(length, kVectorBytes)));
 }
 
 }  // namespace rewrite::hvx

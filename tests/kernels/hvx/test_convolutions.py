@@ -141,3 +141,12 @@ def test_a_colour_image_changes_layout_without_a_copy(
 ) -> None:
     graph = "graph main(x: u8[1, 3, 224, 224]) { return permute_dims(x, axes = [0, 2, 3, 1]) }"
     assert arena_bytes(rewrite_run, tmp_path, graph) <= 0.1 * 3 * 224 * 224
+
+
+def test_the_kernels_of_one_step_share_scratch_memory(
+    rewrite_run: Callable[..., Any], tmp_path: Path
+) -> None:
+    """A softmax of short rows is transposed there and back, and needs the transposed result besides."""
+    codes = f"{literal('f32', 0.004)}, {literal('u8', 0)}"
+    graph = f"graph main(x: u8[768, 64]) {{ return qnn.softmax(x, {codes}, {codes}, axis = 1) }}"
+    assert arena_bytes(rewrite_run, tmp_path, graph) <= 2.1 * 768 * 64
