@@ -80,6 +80,9 @@ LAYERS = {
     "two equal constants": Layer(
         "s = Add(x, a); y = Mul(s, b)", x=ROWS, a=Const(np.float32(3)), b=Const(np.float32(0.5))
     ),
+    "Cast of gathered booleans": Layer(
+        "b = Cast<to = 9>(x); g = Gather(b, i); y = Cast<to = 1>(g)", x=np.maximum(np.round(ROWS), 0), i=0
+    ),
     "Concat": Layer("y = Concat<axis = 1>(a, b)", a=ROWS, b=POSITIVE),
     "Split": Layer("y0, y1 = Split<axis = 1>(x, sizes)", x=ROWS, sizes=[2, 3]),
     "Slice": Layer("y = Slice(x, a, b, axes, steps)", x=ROWS, a=[6], b=[0], axes=[2], steps=[-2]),

@@ -2,7 +2,7 @@
 
 Each MODEL.onnx needs an input MODEL.npz, which gives it static shapes and calibrates the quantizer. A cell
 holds the partitions that Qualcomm's compiler makes and, in parentheses, the nodes that it leaves on the CPU.
-The peer is meant to run before the quantizer, and does. rewrite-run is given the quantized input.
+The peer runs before the quantizer, and rewrite-run both before and after it, as each is meant to.
 """
 
 import argparse
@@ -39,6 +39,12 @@ def quantized(path: Path, feed: Feed, activations: Any) -> Path:
     return output
 
 
+def rewritten(binary: Path, path: Path, *flags: str) -> Path:
+    output = path.with_suffix(".htp.onnx")
+    subprocess.run([binary, path, output, "--target", "htp", *flags], check=True, stderr=subprocess.DEVNULL)
+    return output
+
+
 def cell(path: Path) -> str:
     answer = ask(path)
     if answer.failure:
@@ -50,15 +56,18 @@ def measure(path: Path, types: list[str], binary: Path, folder: Path) -> None:
     feed, model = dict(np.load(path.with_suffix(".npz"))), onnx.load(path)
     for name, value in feed.items():
         make_input_shape_fixed(model.graph, name, value.shape)
-    static, prepared, ours = (folder / f"{name}.onnx" for name in ("static", "prepared", "ours"))
+    static, prepared = folder / "static.onnx", folder / "prepared.onnx"
     onnx.save(model, static)
     is_changed = qnn_preprocess_model(static, prepared, fuse_layernorm=True)
+    mildly_masked = rewritten(binary, static, "--fidelity", "approximate")
     for name in types:
-        given = quantized(static, feed, ACTIVATIONS[name])
-        subprocess.run([binary, given, "-o", ours, "--target", "htp"], check=True, stderr=subprocess.DEVNULL)
-        before = cell(given)
-        peer = cell(quantized(prepared, feed, ACTIVATIONS[name])) if is_changed else before
-        print(f"| {path.stem} | {name} | {before} | {peer} | {cell(ours)} |", flush=True)
+        activations = ACTIVATIONS[name]
+        before = cell(quantized(static, feed, activations))
+        peer = cell(quantized(prepared, feed, activations)) if is_changed else before
+        ours = cell(
+            rewritten(binary, quantized(mildly_masked, feed, activations) if name != "float" else static)
+        )
+        print(f"| {path.stem} | {name} | {before} | {peer} | {ours} |", flush=True)
 
 
 def main() -> None:
