@@ -18,7 +18,9 @@ class Sweeper {
  public:
   Sweeper(const Program& program, const Setting& setting, const Nest& nest, Id reduction)
       : program_(program), setting_(setting), nest_(nest), whole_(program[reduction]) {
-    sweep_ = {.reduction = reduction, .variables = whole_.variables, .term = whole_.arguments[0]};
+    sweep_.reduction = reduction;
+    sweep_.variables = whole_.variables;
+    sweep_.term = whole_.arguments[0];
     sweep_.has_rows = whole_.depends_on_any(nest.rows);
     sweep_.has_columns = nest.lanes && whole_.depends_on(*nest.lanes);
     sweep_.depth = sweep_.has_rows || sweep_.has_columns ? nest.outer.size() : depth_in(nest.outer, whole_);
