@@ -30,6 +30,7 @@ def exactly(value, dtype=np.float32):
 
 ROWS, IMAGE, DEEP = real(2, 5, 8), real(1, 4, 6, 7), real(2, 2, 3, 2, 2, 3)
 POSITIVE, UNIT = real(2, 5, 8, low=0.5, high=4.0), real(2, 5, 8, low=-0.9, high=0.9)
+VOLUME = real(2, 2, 3, 2, 3, low=0.5, high=4.0)
 INTEGERS = {"i32": np.int32, "i64": np.int64}
 
 
@@ -107,6 +108,10 @@ LAYERS = {
     "GatherND with a batch": Layer(
         "y = GatherND<batch_dims = 1>(x, i)", x=ROWS, i=whole(2, 3, 1, low=-5, high=4)
     ),
+    "Gelu of rank 5": Layer("y = Gelu(x)", x=VOLUME),
+    "Reshape from rank 5": Layer("y = Reshape(x, flat)", x=VOLUME, flat=[12, 6]),
+    "MatMul of rank 5": Layer("y = MatMul(x, w)", x=VOLUME, w=weights(3, 4)),
+    "MatMul of activations of rank 5": Layer("y = MatMul(a, b)", a=VOLUME, b=real(2, 2, 3, 3, 2)),
     "Einsum": Layer('y = Einsum<equation = "bik,bjk->bij">(a, b)', a=ROWS, b=POSITIVE),
 }
 
@@ -159,6 +164,16 @@ UNQUANTIZED = {
     ),
     "ArgMax of the last": Layer("y = ArgMax<axis = 1, select_last_index = 1>(x)", x=np.round(ROWS)),
     "ArgMin of rank 5": Layer("y = ArgMin<axis = 2, keepdims = 0>(x)", x=DEEP[0]),
+    **{
+        f"{op} of rank 5": Layer(f"y = {op}(x)", x=VOLUME)
+        for op in ["GlobalMaxPool", "LogSoftmax", "ReduceMax", "Sign", "Sqrt"]
+    },
+    "InstanceNormalization of rank 5": Layer("y = InstanceNormalization(x, g, g)", x=VOLUME, g=weights(2)),
+    "Resize of rank 5": Layer('y = Resize<mode = "linear">(x, , , s)', x=VOLUME, s=[2, 2, 6, 4, 6]),
+    "Resize that keeps an extent": resize('mode = "nearest"', scales=exactly([1, 1, 1.15, 1.5])),
+    "Pad edge that crops": Layer('y = Pad<mode = "edge">(x, p)', x=IMAGE, p=[0, 0, 1, -1, 0, 0, 2, 1]),
+    "Asin and Acos at their ends": Layer("y0 = Asin(x); y1 = Acos(x)", x=np.array([-1, 0, 1], np.float32)),
+    "Min with the largest i64": Layer("m = Min(x, top); y = Abs(m)", x=whole(3, 8), top=2**63 - 1),
     "TopK": Layer("y0, y1 = TopK(x, k)", x=ROWS, k=[3]),
     "CumSum reversed": Layer("y = CumSum<reverse = 1, exclusive = 1>(x, axis)", x=ROWS, axis=1),
     "CumSum of i64": Layer("y = CumSum(x, axis)", x=whole(3, 8), axis=1),
