@@ -223,7 +223,7 @@ def compare(name: str, work: Workload, program: str, repeats: int, folder: Path)
 
 def print_table(form: str, rows: dict[str, Comparison]) -> None:
     print(f"| Workload, {form} | Nodes | Times egglog's speed | Gain from a second thread ", end="")
-    print("| Share of egglog's memory |\n|---|---|---|---|---|")
+    print("| Fraction of egglog's memory |\n|---|---|---|---|---|")
     for name, row in rows.items():
         print(f"| {name} | {row.nodes:,.0f} | {row.lead:.1f} | {row.gain:.2f} | {row.memory_share:.2f} |")
     lead = statistics.geometric_mean(row.lead for row in rows.values())
