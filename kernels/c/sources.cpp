@@ -178,11 +178,13 @@ extern const unsigned char {1}_weights[];
 #define ARENA(offset) ((void*)((unsigned char*)arena + (offset)))
 
 /* Inlining every step into one function would gain nothing, and take long to compile. Nor may GCC look into
-   a step from outside: version 12 can take one that reads only weights to have no effect, and drop the call. */
+   a step from outside: version 12 can take one that reads only weights to have no effect, and drop the call.
+   `used` keeps Clang from folding the weights' address into a step: on Hexagon, the toolchain of LLVM 20 can
+   corrupt a pair of instructions that adds such an address to a register. */
 #if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
 #define STEP __attribute__((noipa)) static
 #elif defined(__GNUC__)
-#define STEP __attribute__((noinline)) static
+#define STEP __attribute__((noinline, used)) static
 #else
 #define STEP static
 #endif

@@ -67,7 +67,12 @@ typedef uint8_t vector_byte;
 #if defined(__clang__) || (defined(__GNUC__) && __GNUC__ >= 8)
 #define VECTOR_INLINE __attribute__((always_inline)) static inline
 #define VECTOR_UNROLLED _Pragma("GCC unroll 8")
+#ifdef __hexagon__
+/* These loops are too short to gain from software pipelining, after which one that divides has given NaN. */
+#define VECTOR_ROLLED _Pragma("clang loop unroll(disable) pipeline(disable)")
+#else
 #define VECTOR_ROLLED _Pragma("GCC unroll 1")
+#endif
 #else
 #define VECTOR_INLINE static inline
 #define VECTOR_UNROLLED

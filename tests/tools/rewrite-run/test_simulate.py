@@ -33,6 +33,27 @@ def test_a_whole_network_runs_in_kernels(rewrite_run):
     assert "portable" not in table
 
 
+MISCOMPILED = {
+    "a tile that divides": """graph main(x: i8[1, 3, 12, 5]) {
+      floats = onnx.DequantizeLinear(x, tensor(f32[], 0.06), tensor(i8[], 0))
+      return resize(floats, [1, 3, 7, 7], coordinates = "asymmetric", mode = "cubic")
+    }""",
+    "a tile that offsets its weights": """graph main(x: i8[1, 3, 11, 6]) {
+      floats = onnx.DequantizeLinear(x, tensor(f32[], 0.07), tensor(i8[], 0))
+      scales = tensor(f32[6], [0.008, 0.006, 0.004, 0.005, 0.009, 0.007])
+      w = onnx.DequantizeLinear(tensor(u8[6, 1, 3, 2], range(36)), scales, tensor(u8[6], 128), axis = 0)
+      return onnx.Conv(floats, w, auto_pad = "SAME_UPPER", group = 3, strides = [2, 2])
+    }""",
+}
+
+
+@pytest.mark.parametrize("case", MISCOMPILED)
+def test_portable_loops_avoid_the_faults_of_the_toolchain(rewrite_run, tmp_path, case):
+    (tmp_path / "model.ir").write_text(MISCOMPILED[case])
+    table = rewrite_run("simulate", tmp_path / "model.ir", *COMPILER).stdout
+    assert "(portable C" in table and table.rstrip().endswith(" 0 wrong")
+
+
 def test_says_what_is_left_to_portable_c(rewrite_run, mixed):
     table = rewrite_run("simulate", mixed, *COMPILER).stdout
     assert re.search(r"u8\[4, 75\] +lut\n", table)
